@@ -1,0 +1,67 @@
+// Package names turns the linkage names of C, C++ and Rust into the names that programmers write.
+package names
+
+import (
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+// A name that is longer than this, mangled or not, is of no use to a person, and its cost is not linear.
+const maxLengthLog2 = 14
+
+// IsMangled reports whether a symbol is spelled as C++ or Rust spell theirs.
+func IsMangled(symbol string) bool {
+	return len(symbol) > 2 && symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R')
+}
+
+// Demangle gives a symbol's qualified name, with no parameter list, hash or clone suffix.
+// A symbol that it cannot decode stays as it is.
+func Demangle(symbol string) string {
+	if !IsMangled(symbol) {
+		return TrimClone(symbol)
+	}
+	if len(symbol) > 1<<maxLengthLog2 {
+		return symbol
+	}
+	name, err := demangle.ToString(TrimClone(symbol), demangle.NoParams, demangle.NoClones, demangle.MaxLength(maxLengthLog2))
+	if err != nil {
+		return symbol
+	}
+	return trimABITags(name)
+}
+
+// trimABITags removes marks such as [abi:cxx11], which no call spells.
+func trimABITags(name string) string {
+	var out strings.Builder
+	for {
+		before, rest, found := strings.Cut(name, "[abi:")
+		if !found && out.Len() == 0 {
+			return name
+		}
+		out.WriteString(before)
+		if !found {
+			return out.String()
+		}
+		_, name, _ = strings.Cut(rest, "]")
+	}
+}
+
+// TrimClone removes what compilers add to the symbol of a copy or a part of a function, such as
+// .cold, .constprop.0 or .llvm.123.
+func TrimClone(symbol string) string {
+	for at := 0; ; {
+		dot := strings.IndexByte(symbol[at:], '.')
+		if dot < 0 {
+			return symbol
+		}
+		at += dot + 1
+		word, _, _ := strings.Cut(symbol[at:], ".")
+		switch word {
+		case "cold", "part", "isra", "constprop", "lto_priv", "llvm", "localalias", "clone", "__uniq", "__part", "specialized":
+			if at > 1 {
+				return symbol[:at-1]
+			}
+		}
+	}
+}
