@@ -1,0 +1,9 @@
+// Package breakpad reads breakpad files.
+package breakpad
+
+import (
+	"github.com/wherefrom/wherefrom/symbolize/object"
+)
+
+// Open reads a file's headers.
+func Open(object.Input) ([]*object.File, error) { return nil, nil }

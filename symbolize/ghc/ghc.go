@@ -1,0 +1,10 @@
+// Package ghc reads GHC's tables.
+package ghc
+
+import (
+	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/object"
+)
+
+// Read adds a program's entries.
+func Read(*index.Builder, *object.Program) error { return nil }

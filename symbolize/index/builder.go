@@ -1,0 +1,200 @@
+package index
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+)
+
+// A Builder merges the entries of all of a build's tables into one index.
+//
+// Its methods may be called from several goroutines, but the index depends on the order of calls to Add.
+type Builder struct {
+	// Summary is for readers to fill in, one at a time.
+	Summary Summary
+
+	compressor *compressor
+
+	keyMutex  sync.RWMutex
+	defsByKey map[DefKey]DefID
+
+	mutex      sync.Mutex
+	defsByHash map[xxh3.Uint128]DefID
+	defOrigins []codedScope
+	defs       recordWriter // text is compressed as it comes, so that it is never all in memory
+	files      []string
+	fileIDs    map[string]FileID
+	ranges     []piece
+	taken      map[rankedRange]struct{}
+	keyed      [keyKinds][]piece
+	records    []*Records
+}
+
+// A batch is the rows and scopes of one call to Add, with the builder's numbers for files and defs.
+type batch struct {
+	rows   []row
+	scopes []scope
+}
+
+// A piece is a run, or what is left of one that others overlap. Its first row may begin before it.
+type piece struct {
+	run
+	batch *batch
+	rank  Rank
+}
+
+type rankedRange struct {
+	symbolize.Range
+	rank Rank
+}
+
+// NewBuilder starts an empty index.
+func NewBuilder() *Builder {
+	b := &Builder{
+		compressor: newCompressor(),
+		defsByKey:  map[DefKey]DefID{},
+		defsByHash: map[xxh3.Uint128]DefID{},
+		files:      []string{""},
+		fileIDs:    map[string]FileID{"": 0},
+		taken:      map[rankedRange]struct{}{},
+	}
+	b.defs = recordWriter{table: b.compressor.table(tableDefs), blockSize: textBlockSize}
+	return b
+}
+
+// Records is the table of this name, in which a reader leaves what its decoder will need at lookup. Name it
+// after the package, as in "ghc.frames". Each table is for one goroutine to fill.
+func (b *Builder) Records(name string) *Records {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	i := slices.IndexFunc(b.records, func(r *Records) bool { return r.name == name })
+	if i < 0 {
+		i, b.records = len(b.records), append(b.records, &Records{name: name})
+	}
+	return b.records[i]
+}
+
+func (b *Builder) defByKey(key DefKey) (DefID, bool) {
+	b.keyMutex.RLock()
+	id, known := b.defsByKey[key]
+	b.keyMutex.RUnlock()
+	return id, known
+}
+
+// Taken reports whether entries of this rank already have exactly this range, so that adding it again would do nothing.
+func (e *Entries) Taken(r symbolize.Range) bool {
+	e.builder.keyMutex.RLock()
+	_, taken := e.builder.taken[rankedRange{r, e.rank}]
+	e.builder.keyMutex.RUnlock()
+	return taken
+}
+
+// Add takes over all that the entries hold, and resets them.
+func (b *Builder) Add(e *Entries) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	m := merger{builder: b, entries: e, files: make([]FileID, len(e.files)), scopes: make([]ScopeID, len(e.scopes))}
+	m.batch = &batch{rows: make([]row, 0, len(e.rows)), scopes: make([]scope, 0, len(e.scopes))}
+
+	b.keyMutex.Lock()
+	e.runs = slices.DeleteFunc(e.runs, func(r run) bool {
+		before := len(b.taken)
+		b.taken[rankedRange{r.Range, e.rank}] = struct{}{}
+		return len(b.taken) == before
+	})
+	b.keyMutex.Unlock()
+
+	for key, runs := range e.keyed {
+		b.keyed[key] = m.appendPieces(b.keyed[key], runs)
+	}
+	b.ranges = m.appendPieces(b.ranges, e.runs)
+
+	b.keyMutex.Lock()
+	for _, d := range m.newKeys {
+		b.defsByKey[d.key] = d.stored - 1
+	}
+	b.keyMutex.Unlock()
+	e.Reset()
+}
+
+// A merger copies from entries to the builder just what their runs use, and renumbers it.
+type merger struct {
+	builder *Builder
+	entries *Entries
+	batch   *batch
+	files   []FileID  // the builder's number for each of the entries' files, or 0
+	scopes  []ScopeID // the batch's number for each of the entries' scopes, plus one
+	newKeys []*pendingDef
+}
+
+func (m *merger) appendPieces(pieces []piece, runs []run) []piece {
+	for _, r := range runs {
+		first := uint32(len(m.batch.rows))
+		for _, row := range m.entries.rows[r.first:r.end] {
+			if m.scopes[row.scope] == 0 {
+				m.addScope(row.scope)
+			}
+			row.scope, row.span.File = m.scopes[row.scope]-1, m.file(row.span.File)
+			m.builder.Summary.Lines = m.builder.Summary.Lines || row.span.Line != 0
+			m.batch.rows = append(m.batch.rows, row)
+		}
+		r.first, r.end, r.unit = first, uint32(len(m.batch.rows)), m.file(r.unit)
+		pieces = append(pieces, piece{r, m.batch, m.entries.rank})
+	}
+	return pieces
+}
+
+func (m *merger) addScope(id ScopeID) {
+	s := m.entries.scopes[id]
+	if s.parent != NoScope {
+		if m.scopes[s.parent] == 0 {
+			m.addScope(s.parent)
+		}
+		s.parent = m.scopes[s.parent] - 1
+	}
+	s.def, s.call.File = m.def(s.def), m.file(s.call.File)
+	m.batch.scopes = append(m.batch.scopes, s)
+	m.scopes[id] = ScopeID(len(m.batch.scopes))
+}
+
+func (m *merger) file(id FileID) FileID {
+	if m.files[id] == 0 && id != 0 {
+		m.addFile(id)
+	}
+	return m.files[id]
+}
+
+func (m *merger) addFile(id FileID) {
+	b, path := m.builder, m.entries.files[id]
+	stored, known := b.fileIDs[path]
+	if !known {
+		stored = FileID(len(b.files))
+		b.files, b.fileIDs[path] = append(b.files, path), stored
+	}
+	m.files[id] = stored
+}
+
+func (m *merger) def(id DefID) DefID {
+	b, d := m.builder, &m.entries.defs[id]
+	if d.stored != 0 {
+		return d.stored - 1
+	}
+	// The key may have been added since the entries asked. Only Add writes the map, so no lock is needed.
+	stored, known := b.defsByKey[d.key]
+	if !known {
+		if stored, known = b.defsByHash[d.hash]; !known {
+			stored = DefID(len(b.defOrigins))
+			b.defsByHash[d.hash] = stored
+			b.defOrigins = append(b.defOrigins, codedScope{m.file(d.at.File), d.at.Line})
+			b.defs.add(uint64(stored), m.entries.defText[d.start:d.end])
+		}
+		if d.key != 0 {
+			m.newKeys = append(m.newKeys, d)
+		}
+	}
+	d.stored = stored + 1
+	return stored
+}

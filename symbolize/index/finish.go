@@ -1,0 +1,150 @@
+package index
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"io"
+	"slices"
+	"sync"
+)
+
+// Finish writes the index in the form that [OpenFile] reads. The builder is then spent.
+func (b *Builder) Finish(w io.Writer) error {
+	b.defs.flush()
+	symbols := symbolLister{records: b.Records(tableSymbols), listed: make([]bool, len(b.defOrigins))}
+	ranges := overlay(b.ranges)
+	b.writeRows(tableRanges, ranges, true)
+	symbols.addRanges(ranges)
+	for key, pieces := range b.keyed {
+		pieces = overlay(pieces)
+		b.writeRows(keyTables[key], pieces, false)
+		if Key(key) != KeyReturn {
+			symbols.addKeys(b.keyed[key])
+		}
+	}
+
+	files := recordWriter{table: b.compressor.table(tableFiles), blockSize: textBlockSize}
+	for id, path := range b.files {
+		files.add(uint64(id), []byte(path))
+	}
+	files.flush()
+
+	slices.SortFunc(b.records, func(x, y *Records) int { return cmp.Compare(x.name, y.name) })
+	for _, records := range b.records {
+		records.writeTo(b.compressor.table(records.name))
+	}
+	if err := b.compressor.group.Wait(); err != nil {
+		return err
+	}
+
+	var blocks [][]byte
+	for _, t := range b.compressor.tables {
+		for _, block := range t.blocks {
+			blocks = append(blocks, *block)
+		}
+	}
+	directory, err := b.directory(blocks)
+	if err != nil {
+		return err
+	}
+	return writeFile(w, directory, blocks)
+}
+
+// writeRows cuts pieces into blocks, between functions unless one is too long for that.
+func (b *Builder) writeRows(name string, pieces []piece, gaps bool) {
+	table := b.compressor.table(name)
+	encoders := &sync.Pool{New: func() any { return &rowEncoder{origins: b.defOrigins} }}
+	var block []piece
+	rows := 0
+	flush := func() {
+		pieces := block
+		table.addLater(uint64(pieces[0].Start), func() []byte {
+			encoder := encoders.Get().(*rowEncoder)
+			defer encoders.Put(encoder)
+			return encoder.encode(table.buffer(), pieces, gaps)
+		})
+		block, rows = nil, 0
+	}
+	for _, p := range pieces {
+		for p.end-p.first > 2*rowsPerBlock {
+			cut := p.batch.rows[p.first+rowsPerBlock].address
+			block, p = append(block, p.clip(p.Start, cut)), p.clip(cut, p.End)
+			flush()
+		}
+		if block, rows = append(block, p), rows+int(p.end-p.first); rows >= rowsPerBlock {
+			flush()
+		}
+	}
+	if len(block) > 0 {
+		flush()
+	}
+}
+
+// directory is the format version as one byte, then compressed: a digest of the blocks, which makes the
+// directory name its index's content; the summary as JSON; and each table's name and first keys.
+func (b *Builder) directory(blocks [][]byte) ([]byte, error) {
+	digest := sha256.New()
+	for _, block := range blocks {
+		digest.Write(block)
+	}
+	summary, err := json.Marshal(&b.Summary)
+	if err != nil {
+		return nil, err
+	}
+	raw := append(binary.AppendUvarint(digest.Sum(nil), uint64(len(summary))), summary...)
+	for _, t := range b.compressor.tables {
+		raw = binary.AppendUvarint(appendText(raw, t.name), uint64(len(t.firstKeys)))
+		var last uint64
+		for _, key := range t.firstKeys {
+			raw, last = binary.AppendUvarint(raw, key-last), key
+		}
+	}
+	return zstdEncoder().EncodeAll(raw, []byte{FormatVersion}), nil
+}
+
+// A symbolLister fills the symbols table: by address, a size and the numbers of a def and of its unit's file.
+type symbolLister struct {
+	records *Records
+	listed  []bool
+}
+
+func (l *symbolLister) add(p *piece, size uint64) {
+	def := p.outermostDef()
+	value := make([]byte, 0, 3*binary.MaxVarintLen64)
+	for _, n := range [...]uint64{size, uint64(def), uint64(p.unit)} {
+		value = binary.AppendUvarint(value, n)
+	}
+	l.records.Add(uint64(p.Start), value)
+	l.listed[def] = true
+}
+
+// addRanges lists each unbroken stretch of a function or variable.
+func (l *symbolLister) addRanges(pieces []piece) {
+	for i := 0; i < len(pieces); {
+		first, def := &pieces[i], pieces[i].outermostDef()
+		end := first.End
+		for i++; i < len(pieces) && pieces[i].Start == end && pieces[i].outermostDef() == def; i++ {
+			end = pieces[i].End
+		}
+		l.add(first, uint64(end-first.Start))
+	}
+}
+
+// addKeys lists each definition that has no range at the first key that was added for it.
+func (l *symbolLister) addKeys(pieces []piece) {
+	for i := range pieces {
+		if p := &pieces[i]; !l.listed[p.outermostDef()] {
+			l.add(p, 0)
+		}
+	}
+}
+
+func (p *piece) outermostDef() DefID {
+	s := &p.batch.scopes[p.batch.rows[p.first].scope]
+	for s.parent != NoScope {
+		s = &p.batch.scopes[s.parent]
+	}
+	return s.def
+}

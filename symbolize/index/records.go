@@ -1,0 +1,234 @@
+package index
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"slices"
+	"sync/atomic"
+
+	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
+)
+
+// A block of records is a count, each key as its distance from the one before, each value's length, and the values.
+
+// These are the sizes before compression at which a block of records is closed. Text needs many
+// neighbours to compress well; tables of numbers gain more from small fetches.
+const (
+	textBlockSize   = 48 << 10
+	numberBlockSize = 16 << 10
+)
+
+// A recordWriter cuts records, given in order of key, into blocks.
+type recordWriter struct {
+	table                 *tableWriter
+	blockSize             int
+	count                 int
+	firstKey, lastKey     uint64
+	keys, lengths, values []byte
+}
+
+func (w *recordWriter) add(key uint64, value []byte) {
+	if w.count == 0 {
+		w.firstKey, w.lastKey = key, key
+	}
+	w.keys = binary.AppendUvarint(w.keys, key-w.lastKey)
+	w.lengths = binary.AppendUvarint(w.lengths, uint64(len(value)))
+	w.values = append(w.values, value...)
+	w.count, w.lastKey = w.count+1, key
+	if len(w.keys)+len(w.lengths)+len(w.values) >= w.blockSize {
+		w.flush()
+	}
+}
+
+func (w *recordWriter) flush() {
+	if w.count == 0 {
+		return
+	}
+	raw := binary.AppendUvarint(w.table.buffer(), uint64(w.count))
+	w.table.add(w.firstKey, append(append(append(raw, w.keys...), w.lengths...), w.values...))
+	w.count, w.keys, w.lengths, w.values = 0, w.keys[:0], w.lengths[:0], w.values[:0]
+}
+
+// Records collects a table of bytes by key, in any order. Of several values for a key the first is kept.
+type Records struct {
+	name    string
+	records []pendingRecord
+	values  []byte
+}
+
+type pendingRecord struct {
+	key        uint64
+	start, end int
+}
+
+// Add copies one record.
+func (r *Records) Add(key uint64, value []byte) {
+	r.records = append(r.records, pendingRecord{key, len(r.values), len(r.values) + len(value)})
+	r.values = append(r.values, value...)
+}
+
+func (r *Records) writeTo(table *tableWriter) {
+	slices.SortFunc(r.records, func(a, b pendingRecord) int {
+		if a.key != b.key {
+			return cmp.Compare(a.key, b.key)
+		}
+		return cmp.Or(a.start-b.start, a.end-b.end)
+	})
+	w := recordWriter{table: table, blockSize: numberBlockSize}
+	for i, record := range r.records {
+		if i == 0 || record.key != r.records[i-1].key {
+			w.add(record.key, r.values[record.start:record.end])
+		}
+	}
+	w.flush()
+}
+
+type recordBlock struct {
+	keys   []uint64
+	bounds []uint32 // value i is values[bounds[i]:bounds[i+1]]
+	values []byte
+
+	// In the defs table, decoded records are kept for as long as their names fit in what the cache was charged.
+	defs     []atomic.Pointer[definition]
+	nameRoom atomic.Int64
+}
+
+func decodeRecords(raw []byte, firstKey uint64) *recordBlock {
+	c := cursor.Cursor{Data: raw}
+	count := c.Count(c.Uleb(), 2)
+	b := &recordBlock{keys: make([]uint64, count), bounds: make([]uint32, count+1)}
+	for i := range b.keys {
+		firstKey += c.Uleb()
+		b.keys[i] = firstKey
+	}
+	for i := range count {
+		b.bounds[i+1] = b.bounds[i] + uint32(c.Uleb())
+	}
+	b.values = c.Bytes(int(b.bounds[count]))
+	if count == 0 || !slices.IsSorted(b.bounds) {
+		cursor.Fail("a block's records overlap")
+	}
+	return b
+}
+
+func (b *recordBlock) value(i int) []byte { return b.values[b.bounds[i]:b.bounds[i+1]:b.bounds[i+1]] }
+
+// Names that are worked out from a block's symbols may take up this many times the block's size.
+const nameRoomFactor = 2
+
+func decodeDefs(raw []byte, firstKey uint64) *recordBlock {
+	b := decodeRecords(raw, firstKey)
+	b.defs = make([]atomic.Pointer[definition], len(b.keys))
+	b.nameRoom.Store(int64(nameRoomFactor * len(b.values)))
+	return b
+}
+
+func (b *recordBlock) def(id DefID) *definition {
+	i := int(uint64(id) - b.keys[0])
+	d := b.defs[i].Load()
+	if d == nil {
+		d = decodeDef(b.value(i))
+		size := len(d.frame.Name)
+		for _, alias := range d.frame.Aliases {
+			size += len(alias)
+		}
+		if b.nameRoom.Add(-int64(size)) >= 0 {
+			b.defs[i].Store(d)
+		}
+	}
+	return d
+}
+
+func (b *recordBlock) weight() int {
+	const definitionSize = 240
+	size := len(b.values) + 16*len(b.keys)
+	if b.defs != nil {
+		size += nameRoomFactor*len(b.values) + definitionSize*len(b.defs)
+	}
+	return size
+}
+
+// A Record is one entry of a [Table]. Its value must not be changed.
+type Record struct {
+	Key   uint64
+	Value []byte
+}
+
+// A Table reads what a reader left in [Builder.Records]. It keeps the blocks that it has fetched, so use
+// one for each question, and from one goroutine.
+type Table struct {
+	blocks blockSet
+	table  *table
+}
+
+// Table opens a table of records. One that the index lacks is empty.
+func (ix *Index) Table(name string) *Table { return &Table{ix.newBlockSet(), ix.table(name)} }
+
+// Empty reports whether the table has no records.
+func (t *Table) Empty() bool { return len(t.table.firstKeys) == 0 }
+
+// Prefetch fetches in one round trip what looking up these keys will need.
+func (t *Table) Prefetch(ctx context.Context, keys ...uint64) error {
+	for _, key := range keys {
+		if n, ok := t.table.blockFor(key); ok {
+			t.blocks.want(n)
+		}
+	}
+	return t.blocks.fetch(ctx)
+}
+
+// Floor finds the record with the highest key that is not above this one.
+func (t *Table) Floor(ctx context.Context, key uint64) (record Record, found bool, err error) {
+	n, ok := t.table.blockFor(key)
+	if !ok {
+		return Record{}, false, nil
+	}
+	t.blocks.want(n)
+	if err := t.blocks.fetch(ctx); err != nil {
+		return Record{}, false, err
+	}
+	b := t.blocks.records(n)
+	i := floor(b.keys, key)
+	return Record{b.keys[i], b.value(i)}, true, nil
+}
+
+// Get finds the value of exactly this key.
+func (t *Table) Get(ctx context.Context, key uint64) (value []byte, found bool, err error) {
+	record, found, err := t.Floor(ctx, key)
+	if !found || record.Key != key {
+		return nil, false, err
+	}
+	return record.Value, true, nil
+}
+
+// All gives every record, in order.
+func (t *Table) All(ctx context.Context) ([]Record, error) {
+	for i := range t.table.firstKeys {
+		t.blocks.want(t.table.firstBlock + uint32(i))
+	}
+	if err := t.blocks.fetch(ctx); err != nil {
+		return nil, err
+	}
+	var all []Record
+	for i := range t.table.firstKeys {
+		b := t.blocks.records(t.table.firstBlock + uint32(i))
+		for j, key := range b.keys {
+			all = append(all, Record{key, b.value(j)})
+		}
+	}
+	return all, nil
+}
+
+// floor is the index of the last of the sorted keys that is not above key, or -1.
+func floor(keys []uint64, key uint64) int {
+	low, high := 0, len(keys)
+	for low < high {
+		if middle := int(uint(low+high) >> 1); keys[middle] <= key {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low - 1
+}

@@ -1,0 +1,300 @@
+package index
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
+)
+
+// A block of rows is a count, the lengths of its columns, and the columns, each a series of varints. Like
+// numbers stand together, and each is relative to something near, so that every inlined copy of a function
+// gives the same bytes:
+//
+//	address   the distance from the row before
+//	step      how the row's scope follows from the one before; see the step constants
+//	parent    for a chain of new scopes: 0 if it starts a function, else how many scopes back its parent is
+//	def       for each new scope: 0 if its number is one past the highest so far, else the number plus one
+//	file      for each span: see the file constants. Also the unit of each new function.
+//	line      the distance from the last line in the same scope, or at first from the definition's
+//	column    as it is
+//	end       in a block that has ends: the end line's distance from the line plus one, or 0; the end column
+//
+// A new scope's call site is coded as a span in its parent.
+const (
+	colAddress = iota
+	colStep
+	colParent
+	colDef
+	colFile
+	colLine
+	colColumn
+	colEnd
+	columnCount
+)
+
+const (
+	stepSame = 0
+	stepGap  = 1 // nothing is here
+	// Above these, an even step adds step/2 new scopes, each inside the one before, and an odd one
+	// moves to a known scope by the zig-zag distance step/2.
+)
+
+const (
+	fileOfDef  = 0
+	fileNoSpan = 1 // above this, a file's number plus two
+	// ownFile stands in a decoded span for the file of its scope's definition.
+	ownFile = ^FileID(0)
+)
+
+// rowsPerBlock weighs compression against the cost of decoding a whole block for one address.
+const rowsPerBlock = 2048
+
+type codedScope struct {
+	file FileID
+	line uint32
+}
+
+// A rowEncoder encodes blocks one after another, reusing its memory.
+type rowEncoder struct {
+	origins []codedScope // of each def: where it is defined
+
+	columns  [columnCount][]byte
+	scopes   []codedScope // of each scope in the block: its def's file, and its last line
+	count    int
+	address  symbolize.Address
+	previous ScopeID
+	nextDef  DefID
+	hasEnds  bool
+
+	numbers []ScopeID // of each scope of the current piece's batch: its number in the block, plus one
+	touched []ScopeID
+}
+
+// encode writes pieces, which are sorted and do not overlap. With gaps, a row marks where each stretch ends.
+func (e *rowEncoder) encode(dst []byte, pieces []piece, gaps bool) []byte {
+	for i := range e.columns {
+		e.columns[i] = e.columns[i][:0]
+	}
+	e.scopes, e.count, e.address, e.previous, e.nextDef, e.hasEnds = e.scopes[:0], 0, pieces[0].Start, NoScope, 0, false
+	for i := range pieces {
+		p := &pieces[i]
+		e.addPiece(p)
+		if gaps && (i == len(pieces)-1 || pieces[i+1].Start != p.End) {
+			e.addAddress(p.End)
+			e.put(colStep, stepGap)
+		}
+	}
+	if !e.hasEnds {
+		e.columns[colEnd] = e.columns[colEnd][:0]
+	}
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(e.count)), uint64(len(e.scopes)))
+	for _, column := range e.columns {
+		dst = binary.AppendUvarint(dst, uint64(len(column)))
+	}
+	for _, column := range e.columns {
+		dst = append(dst, column...)
+	}
+	return dst
+}
+
+func (e *rowEncoder) put(column int, v uint64) {
+	e.columns[column] = binary.AppendUvarint(e.columns[column], v)
+}
+
+func zigzag(v int32) uint64 { return uint64(uint32(v<<1) ^ uint32(v>>31)) }
+
+func (e *rowEncoder) addAddress(address symbolize.Address) {
+	e.put(colAddress, uint64(address-e.address))
+	e.address = address
+	e.count++
+}
+
+func (e *rowEncoder) addPiece(p *piece) {
+	if len(e.numbers) < len(p.batch.scopes) {
+		e.numbers = make([]ScopeID, 2*len(p.batch.scopes))
+	}
+	rows := p.batch.rows[p.first:p.end]
+	for i := range rows {
+		r := &rows[i]
+		e.addAddress(max(r.address, p.Start))
+		switch number := e.numbers[r.scope] - 1; {
+		case number < 0:
+			e.addScopes(p, r.scope)
+		case number == e.previous:
+			e.put(colStep, stepSame)
+		default:
+			e.put(colStep, zigzag(int32(number-e.previous))<<1|1)
+		}
+		e.previous = e.numbers[r.scope] - 1
+		e.addSpan(e.previous, &r.span)
+	}
+	for _, id := range e.touched {
+		e.numbers[id] = 0
+	}
+	e.touched = e.touched[:0]
+}
+
+// addScopes numbers a scope, and before it those of its ancestors that the block lacks.
+func (e *rowEncoder) addScopes(p *piece, id ScopeID) {
+	known := len(e.touched)
+	for ; id != NoScope && e.numbers[id] == 0; id = p.batch.scopes[id].parent {
+		e.touched = append(e.touched, id)
+	}
+	fresh := e.touched[known:]
+	e.put(colStep, uint64(len(fresh))<<1)
+	parent := NoScope
+	if id == NoScope {
+		e.put(colParent, 0)
+		e.put(colFile, uint64(p.unit))
+	} else {
+		parent = e.numbers[id] - 1
+		e.put(colParent, uint64(len(e.scopes)-int(parent)))
+	}
+	for _, id := range slices.Backward(fresh) {
+		s := &p.batch.scopes[id]
+		if s.def == e.nextDef {
+			e.put(colDef, 0)
+		} else {
+			e.put(colDef, uint64(s.def)+1)
+		}
+		e.nextDef = max(e.nextDef, s.def+1)
+		if parent != NoScope {
+			e.addSpan(parent, &s.call)
+		}
+		parent = ScopeID(len(e.scopes))
+		e.scopes, e.numbers[id] = append(e.scopes, e.origins[s.def]), parent+1
+	}
+}
+
+func (e *rowEncoder) addSpan(number ScopeID, span *Span) {
+	s := &e.scopes[number]
+	switch {
+	case span.Line == 0:
+		e.put(colFile, fileNoSpan)
+		return
+	case span.File == s.file:
+		e.put(colFile, fileOfDef)
+	default:
+		e.put(colFile, uint64(span.File)+2)
+	}
+	e.put(colLine, zigzag(int32(span.Line-s.line)))
+	e.put(colColumn, uint64(span.Column))
+	s.line = span.Line
+
+	lines := uint32(0)
+	if span.EndLine >= span.Line {
+		lines = span.EndLine - span.Line + 1
+	}
+	e.put(colEnd, uint64(lines))
+	e.put(colEnd, uint64(span.EndColumn))
+	e.hasEnds = e.hasEnds || lines != 0 || span.EndColumn != 0
+}
+
+// A place is a decoded span, still relative to its scope's definition.
+type place struct {
+	file           FileID
+	line, column   uint32
+	lines, lastCol uint32
+	present        bool
+}
+
+type decodedRow struct {
+	scope ScopeID // NoScope in a gap
+	place place
+}
+
+type decodedScope struct {
+	parent ScopeID
+	def    DefID
+	call   place // without a parent, its file is the unit
+}
+
+type rowBlock struct {
+	addresses []uint64
+	rows      []decodedRow
+	scopes    []decodedScope
+}
+
+func (b *rowBlock) weight() int { return 36*len(b.rows) + 32*cap(b.scopes) }
+
+type rowDecoder struct {
+	columns  [columnCount]cursor.Cursor
+	scopes   []decodedScope
+	lastLine []uint32
+	nextDef  DefID
+}
+
+func decodeRows(raw []byte, firstKey uint64) *rowBlock {
+	c := cursor.Cursor{Data: raw}
+	count := c.Count(c.Uleb(), 2)
+	scopeCount := c.Count(c.Uleb(), 1)
+	var lengths [columnCount]int
+	for i := range lengths {
+		lengths[i] = int(c.Uleb())
+	}
+	d := rowDecoder{scopes: make([]decodedScope, 0, scopeCount), lastLine: make([]uint32, scopeCount)}
+	for i, n := range lengths {
+		d.columns[i] = c.Sub(n)
+	}
+
+	b := &rowBlock{addresses: make([]uint64, count), rows: make([]decodedRow, count)}
+	current := NoScope
+	for i := range b.rows {
+		firstKey += d.columns[colAddress].Uleb()
+		b.addresses[i] = firstKey
+		switch step := d.columns[colStep].Uleb(); {
+		case step == stepGap:
+			b.rows[i].scope = NoScope
+			continue
+		case step&1 == 1:
+			current += ScopeID(step>>2) ^ -ScopeID(step>>1&1)
+		case step != stepSame:
+			current = d.newScopes(step >> 1)
+		}
+		b.rows[i].scope = current
+		d.place(&b.rows[i].place, current)
+	}
+	b.scopes = d.scopes
+	return b
+}
+
+func (d *rowDecoder) newScopes(n uint64) ScopeID {
+	s := decodedScope{parent: NoScope}
+	if back := d.columns[colParent].Uleb(); back == 0 {
+		s.call.file = FileID(d.columns[colFile].Uleb())
+	} else {
+		s.parent = ScopeID(len(d.scopes[:uint64(len(d.scopes))-back]))
+	}
+	for range n {
+		s.def = d.nextDef
+		if coded := d.columns[colDef].Uleb(); coded != 0 {
+			s.def = DefID(coded - 1)
+		}
+		d.nextDef = max(d.nextDef, s.def+1)
+		if s.parent != NoScope {
+			d.place(&s.call, s.parent)
+		}
+		d.scopes = append(d.scopes, s)
+		s = decodedScope{parent: ScopeID(len(d.scopes) - 1)}
+	}
+	return s.parent
+}
+
+func (d *rowDecoder) place(p *place, in ScopeID) {
+	_ = d.scopes[in]
+	switch file := d.columns[colFile].Uleb(); file {
+	case fileNoSpan:
+		return
+	case fileOfDef:
+		p.file = ownFile
+	default:
+		p.file = FileID(file - 2)
+	}
+	d.lastLine[in] += uint32(d.columns[colLine].Varint())
+	p.present, p.line, p.column = true, d.lastLine[in], uint32(d.columns[colColumn].Uleb())
+	if ends := &d.columns[colEnd]; len(ends.Data) > 0 {
+		p.lines, p.lastCol = uint32(ends.Uleb()), uint32(ends.Uleb())
+	}
+}

@@ -1,0 +1,195 @@
+package index
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+	"unique"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
+)
+
+// A Symbol is a function, variable or closure with an address of its own. Its span is its definition.
+type Symbol struct {
+	symbolize.Frame
+	Address symbolize.Address `json:"address"`
+	Size    uint64            `json:"size,omitempty"` // 0 for an exact key
+}
+
+// AppendJSON appends the symbol as encoding/json would.
+func (s *Symbol) AppendJSON(dst []byte) []byte {
+	start := len(dst)
+	dst = s.Frame.AppendJSON(dst)
+	if dst = dst[:len(dst)-1]; len(dst) > start+1 {
+		dst = append(dst, ',')
+	}
+	dst = append(s.Address.AppendHex(append(dst, `"address":"`...)), '"')
+	if s.Size > 0 {
+		dst = strconv.AppendUint(append(dst, `,"size":`...), s.Size, 10)
+	}
+	return append(dst, '}')
+}
+
+// A Catalog is all of a build's symbols, ready to be searched. It is shared, and must not be changed.
+type Catalog struct {
+	Symbols []Symbol // by address
+
+	// text holds each symbol's searchable fields in lower case, so that a search is one scan of memory.
+	text   string
+	starts []int // of each symbol in text, and of the end
+}
+
+const catalogBlock = math.MaxUint32
+
+func (c *Catalog) weight() int { return 2*len(c.text) + 224*len(c.Symbols) }
+
+// Catalog lists the build's symbols. The first call fetches and demangles them all; the cache keeps the result.
+func (ix *Index) Catalog(ctx context.Context) (catalog *Catalog, err error) {
+	key := cacheKey{ix.id, catalogBlock}
+	if cached, ok := ix.cache.blocks.GetIfPresent(key); ok {
+		return cached.(*Catalog), nil
+	}
+	symbols, err := ix.readSymbols(ctx)
+	if err != nil {
+		return nil, err
+	}
+	catalog = newCatalog(symbols)
+	ix.cache.blocks.Set(key, catalog)
+	return catalog, nil
+}
+
+func (ix *Index) readSymbols(ctx context.Context) (symbols []Symbol, err error) {
+	defer cursor.Catch(&err, "the index's symbols")
+	records, err := ix.Table(tableSymbols).All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	blocks := ix.newBlockSet()
+	symbols = make([]Symbol, len(records))
+	defs, units := make([]DefID, len(records)), make([]FileID, len(records))
+	for i, record := range records {
+		c := cursor.Cursor{Data: record.Value}
+		symbols[i].Address, symbols[i].Size = symbolize.Address(record.Key), c.Uleb()
+		defs[i], units[i] = DefID(c.Uleb()), FileID(c.Uleb())
+		blocks.wantDef(defs[i])
+		blocks.wantFile(units[i])
+	}
+	if err := blocks.fetch(ctx); err != nil {
+		return nil, err
+	}
+	return symbols, inParallel(len(symbols), func(i int) (err error) {
+		defer cursor.Catch(&err, "the index's symbols")
+		f := &symbols[i].Frame
+		if *f = blocks.def(defs[i]).frame; f.Module == "" {
+			f.Module = blocks.file(units[i])
+		}
+		// Without copies, the catalog would keep every block of text in memory.
+		for _, text := range [...]*string{&f.Name, &f.Symbol, &f.Type} {
+			*text = strings.Clone(*text)
+		}
+		for _, text := range [...]*string{&f.Module, &f.Package, &f.Kind, (*string)(&f.Origin), &f.Span.File} {
+			*text = unique.Make(*text).Value()
+		}
+		f.Aliases = slices.Clone(f.Aliases)
+		for j, alias := range f.Aliases {
+			f.Aliases[j] = strings.Clone(alias)
+		}
+		return nil
+	})
+}
+
+func newCatalog(symbols []Symbol) *Catalog {
+	c := &Catalog{Symbols: symbols, starts: make([]int, len(symbols)+1)}
+	var text strings.Builder
+	for i := range symbols {
+		f := &symbols[i].Frame
+		for _, field := range append([]string{f.Name, f.Symbol, f.Module, f.Span.File, f.Type}, f.Aliases...) {
+			text.WriteString(strings.ToLower(field))
+			text.WriteByte(0)
+		}
+		c.starts[i+1] = text.Len()
+	}
+	c.text = text.String()
+	return c
+}
+
+// A SearchQuery selects symbols. Its empty fields select all.
+type SearchQuery struct {
+	// Text is words, each of which must occur, in any case, in the name, symbol, module, file or type.
+	Text string
+	// Kind is the start of a kind, in any case, so that THUNK selects THUNK_1_0.
+	Kind string
+	// Module and File must be equal to the symbol's.
+	Module, File  string
+	Offset, Limit int
+}
+
+// A SearchResult is one page of symbols.
+type SearchResult struct {
+	Symbols []Symbol `json:"symbols"`
+	Total   int      `json:"total"` // on all pages
+}
+
+// Search finds symbols. Those that the text names come first, then those whose names hold it, then the rest.
+func (ix *Index) Search(ctx context.Context, q SearchQuery) (SearchResult, error) {
+	catalog, err := ix.Catalog(ctx)
+	if err != nil {
+		return SearchResult{}, err
+	}
+	return catalog.Search(q), nil
+}
+
+// Search is [Index.Search].
+func (c *Catalog) Search(q SearchQuery) SearchResult {
+	words := strings.Fields(strings.ToLower(q.Text))
+	sort.SliceStable(words, func(i, j int) bool { return len(words[i]) > len(words[j]) })
+	longest := ""
+	if len(words) > 0 {
+		longest, words = words[0], words[1:]
+	}
+
+	var tiers [3][]int32
+	for i := 0; i < len(c.Symbols); i++ {
+		found := strings.Index(c.text[c.starts[i]:], longest)
+		if found < 0 {
+			break
+		}
+		for found += c.starts[i]; c.starts[i+1] <= found; {
+			i++
+		}
+		text := c.text[c.starts[i]:c.starts[i+1]]
+		if q.selects(&c.Symbols[i]) && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) {
+			tier := matchTier(text[:strings.IndexByte(text, 0)], longest, found-c.starts[i])
+			tiers[tier] = append(tiers[tier], int32(i))
+		}
+	}
+
+	matches := slices.Concat(tiers[:]...)
+	result := SearchResult{Symbols: []Symbol{}, Total: len(matches)}
+	matches = matches[min(max(q.Offset, 0), len(matches)):]
+	for _, i := range matches[:min(max(q.Limit, 0), len(matches))] {
+		result.Symbols = append(result.Symbols, c.Symbols[i])
+	}
+	return result
+}
+
+func (q *SearchQuery) selects(s *Symbol) bool {
+	return (q.Module == "" || q.Module == s.Module) && (q.File == "" || q.File == s.Span.File) &&
+		len(s.Kind) >= len(q.Kind) && strings.EqualFold(s.Kind[:len(q.Kind)], q.Kind)
+}
+
+// matchTier ranks a word that was first found at an offset of a symbol's text, which begins with its name.
+func matchTier(name, word string, found int) int {
+	scope, named := strings.CutSuffix(name, word)
+	switch {
+	case word == "" || named && (scope == "" || strings.HasSuffix(scope, "::") || strings.HasSuffix(scope, ".")):
+		return 0
+	case found < len(name):
+		return 1
+	}
+	return 2
+}

@@ -1,0 +1,128 @@
+package object
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+)
+
+// Compression is how a section's bytes are stored.
+type Compression uint8
+
+// The kinds of compression.
+const (
+	Uncompressed Compression = iota
+	Zlib
+	Zstd
+)
+
+// A Section is a named part of a file.
+type Section struct {
+	Name    string
+	Address symbolize.Address
+	Size    uint64 // when inflated
+
+	Loaded, Code, Writable bool
+
+	// Data is the stored bytes, after any compression header. It is nil if the file only names the section.
+	Data        []byte
+	Compression Compression
+	// Stream, if not nil, reads Data without keeping it in memory.
+	Stream *io.SectionReader
+}
+
+// Range is the section's link-time addresses.
+func (s *Section) Range() symbolize.Range {
+	return symbolize.Range{Start: s.Address, End: s.Address + symbolize.Address(s.Size)}
+}
+
+// Bytes gives the section's content, inflated. A nil section has none.
+func (s *Section) Bytes() ([]byte, error) {
+	if s == nil {
+		return nil, nil
+	}
+	if s.Compression == Uncompressed {
+		return s.Data, nil
+	}
+	r, err := s.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	data := make([]byte, s.Size)
+	return data, r.Fill(data)
+}
+
+// A SectionReader reads a section's content in order.
+type SectionReader struct {
+	section *Section
+	content io.ReadCloser
+	left    uint64
+}
+
+// Open starts reading the section's content.
+func (s *Section) Open() (*SectionReader, error) {
+	var stored io.Reader = bytes.NewReader(s.Data)
+	if s.Stream != nil {
+		stored = bufio.NewReaderSize(io.NewSectionReader(s.Stream, 0, s.Stream.Size()), min(len(s.Data), 64<<10))
+	}
+	r := &SectionReader{section: s, content: io.NopCloser(stored), left: s.Size}
+	var err error
+	switch s.Compression {
+	case Uncompressed:
+		r.left = uint64(len(s.Data))
+	case Zlib:
+		r.content, err = zlib.NewReader(stored)
+	case Zstd:
+		var decoder *zstd.Decoder
+		if decoder, err = zstd.NewReader(stored, zstd.WithDecoderConcurrency(1)); err == nil {
+			r.content = decoder.IOReadCloser()
+		}
+	}
+	// A header can claim any size, and readers allocate by it. Neither format packs tighter than this.
+	const bestRatio = 1 << 15
+	if err == nil && r.left/bestRatio > uint64(len(s.Data)) {
+		err = fmt.Errorf("%d bytes cannot inflate to %d", len(s.Data), s.Size)
+	}
+	if err != nil {
+		return nil, r.damaged(err)
+	}
+	return r, nil
+}
+
+// Left is the number of bytes not yet read.
+func (r *SectionReader) Left() uint64 { return r.left }
+
+// Fill reads exactly len(p) bytes. With the last of them it checks the stream's checksum.
+func (r *SectionReader) Fill(p []byte) error {
+	if uint64(len(p)) > r.left {
+		return r.damaged(io.ErrUnexpectedEOF)
+	}
+	if _, err := io.ReadFull(r.content, p); err != nil {
+		return r.damaged(err)
+	}
+	if r.left -= uint64(len(p)); r.left == 0 {
+		if _, err := io.CopyN(io.Discard, r.content, 1); err == nil {
+			return r.damaged(errors.New("it is longer than its header says"))
+		} else if !errors.Is(err, io.EOF) {
+			return r.damaged(err)
+		}
+	}
+	return nil
+}
+
+// Close frees the decompressor.
+func (r *SectionReader) Close() {
+	_ = r.content.Close() // it only repeats an error that Fill has given
+}
+
+func (r *SectionReader) damaged(cause error) error {
+	return fmt.Errorf("%w: section %s cannot be read (%w); upload the file again", symbolize.ErrDamaged, r.section.Name, cause)
+}

@@ -1,0 +1,72 @@
+// Package stack resolves whole stacks: it finds the image that each address lies in, decodes what a
+// runtime captured, and gives a [Report].
+package stack
+
+import (
+	"context"
+	"errors"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/index"
+)
+
+// The errors with which a [Library] says that a build cannot answer yet. They become statuses, not failures.
+var (
+	ErrUnknownBuild = errors.New("unknown build")
+	ErrIndexing     = errors.New("the build is being indexed")
+)
+
+// A Library holds builds.
+type Library interface {
+	// Open finds a build by its ID or an alias.
+	Open(ctx context.Context, id string) (*Build, error)
+}
+
+// A Build is one that is ready to answer.
+type Build struct {
+	ID    symbolize.BuildID
+	Name  string
+	Index *index.Index
+}
+
+// A Request is raw stacks, and the images that were loaded when they were taken.
+type Request struct {
+	Images []Image `json:"images"`
+	Stacks []Stack `json:"stacks"`
+}
+
+// An Image is a build as one process had loaded it. With neither LoadBias nor Base, addresses are link-time ones.
+type Image struct {
+	BuildID  string             `json:"build_id,omitempty"`
+	Name     string             `json:"name,omitempty"`
+	LoadBias *symbolize.Address `json:"load_bias,omitempty"`
+	Base     *symbolize.Address `json:"base,omitempty"` // its lowest mapped address
+	Start    *symbolize.Address `json:"start,omitempty"`
+	End      *symbolize.Address `json:"end,omitempty"`
+}
+
+// A Stack holds one of its lists, each innermost first but for Events.
+type Stack struct {
+	Title  string `json:"title,omitempty"`
+	Weight int64  `json:"weight,omitempty"`
+	Unit   string `json:"unit,omitempty"`
+
+	// Addresses are run-time addresses: the first exact, unless FirstIsReturn, and the rest return addresses.
+	Addresses     symbolize.AddressList `json:"addresses,omitempty"`
+	FirstIsReturn bool                  `json:"first_is_return,omitempty"`
+
+	GHCWords      symbolize.AddressList `json:"ghc_words,omitempty"`
+	CostCentres   symbolize.AddressList `json:"cost_centres,omitempty"`
+	CostCentreIDs []uint64              `json:"cost_centre_ids,omitempty"`
+	OCamlEntries  OCamlEntries          `json:"ocaml_entries,omitempty"`
+	Events        Events                `json:"events,omitempty"`
+}
+
+// Len is the number of addresses, words and events in the request, which limits are set on.
+func (r *Request) Len() (n int) {
+	for i := range r.Stacks {
+		s := &r.Stacks[i]
+		n += len(s.Addresses) + len(s.GHCWords) + len(s.CostCentres) + len(s.CostCentreIDs) + len(s.OCamlEntries) + len(s.Events)
+	}
+	return n
+}

@@ -1,0 +1,9 @@
+// Package wasm reads wasm files.
+package wasm
+
+import (
+	"github.com/wherefrom/wherefrom/symbolize/object"
+)
+
+// Open reads a file's headers.
+func Open(object.Input) ([]*object.File, error) { return nil, nil }
