@@ -59,6 +59,9 @@ type Entry struct {
 	BuildID     symbolize.BuildID `json:"build_id,omitempty"`
 	TailCall    bool              `json:"tail_call,omitempty"`
 	SignalFrame bool              `json:"signal_frame,omitempty"`
+	FoundBy     string            `json:"found_by,omitempty"`
+	// Image is the place in the report's images of the one that holds the address, counted from 1.
+	Image int `json:"image,omitempty"`
 	*GHCFrame
 }
 

@@ -43,6 +43,17 @@ type Image struct {
 	Base     *symbolize.Address `json:"base,omitempty"` // its lowest mapped address
 	Start    *symbolize.Address `json:"start,omitempty"`
 	End      *symbolize.Address `json:"end,omitempty"`
+	// Mappings place the image by file offsets, instead of LoadBias or Base.
+	Mappings []Mapping `json:"mappings,omitempty"`
+	// Process tells address spaces apart: a stack's addresses are sought in the images of its own.
+	Process int `json:"process,omitempty"`
+}
+
+// A Mapping is a part of a file at run-time addresses, from Start up to but not including End.
+type Mapping struct {
+	Start  symbolize.Address    `json:"start"`
+	End    symbolize.Address    `json:"end"`
+	Offset symbolize.FileOffset `json:"offset"`
 }
 
 // A Stack holds one of its lists, each innermost first but for Events.
@@ -50,6 +61,12 @@ type Stack struct {
 	Title  string `json:"title,omitempty"`
 	Weight int64  `json:"weight,omitempty"`
 	Unit   string `json:"unit,omitempty"`
+	// Series is a heap band's size over time. It is passed on as it is.
+	Series  []Sample `json:"series,omitempty"`
+	Process int      `json:"process,omitempty"`
+
+	// Frames are addresses of which more is known than Addresses can say.
+	Frames []Frame `json:"frames,omitempty"`
 
 	// Addresses are run-time addresses: the first exact, unless FirstIsReturn, and the rest return addresses.
 	Addresses     symbolize.AddressList `json:"addresses,omitempty"`
@@ -66,7 +83,7 @@ type Stack struct {
 func (r *Request) Len() (n int) {
 	for i := range r.Stacks {
 		s := &r.Stacks[i]
-		n += len(s.Addresses) + len(s.GHCWords) + len(s.CostCentres) + len(s.CostCentreIDs) + len(s.OCamlEntries) + len(s.Events)
+		n += len(s.Frames) + len(s.Addresses) + len(s.GHCWords) + len(s.CostCentres) + len(s.CostCentreIDs) + len(s.OCamlEntries) + len(s.Events)
 	}
 	return n
 }

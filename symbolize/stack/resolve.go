@@ -17,7 +17,7 @@ func Resolve(ctx context.Context, library Library, request Request) (*Report, er
 	report := &Report{Format: "stacks", Images: []ImageReport{}, Stacks: make([]Trace, len(request.Stacks))}
 	for i := range request.Stacks {
 		raw, trace := &request.Stacks[i], &report.Stacks[i]
-		trace.Title, trace.Weight, trace.Unit = raw.Title, raw.Weight, raw.Unit
+		trace.Title, trace.Weight, trace.Unit, trace.Series = raw.Title, raw.Weight, raw.Unit, raw.Series
 		if err := s.decode(ctx, raw, trace); err != nil {
 			return nil, fmt.Errorf("stack %d: %w", i+1, err)
 		}
@@ -38,6 +38,7 @@ func (s *space) decode(ctx context.Context, raw *Stack, trace *Trace) error {
 		decode func(context.Context, *Stack, *Trace) error
 	}{
 		{raw.Addresses != nil, s.decodeAddresses},
+		{raw.Frames != nil, s.decodeFrames},
 		{raw.GHCWords != nil, s.decodeGHCWords},
 		{raw.CostCentres != nil, s.decodeCostCentres},
 		{raw.CostCentreIDs != nil, s.decodeCostCentreIDs},
@@ -61,4 +62,31 @@ func (s *space) decodeAddresses(ctx context.Context, raw *Stack, trace *Trace) (
 	}
 	trace.Entries, err = s.locate(ctx, queries)
 	return err
+}
+
+func (s *space) decodeFrames(ctx context.Context, raw *Stack, trace *Trace) error {
+	for _, f := range raw.Frames {
+		entry := Entry{Location: symbolize.Location{Address: f.Address, Status: symbolize.StatusUnmapped}}
+		for i, m := range s.images {
+			if f.Image != i+1 && (f.Image != 0 || m.Process != raw.Process) || m.build == nil {
+				continue
+			}
+			address, ok := m.Link(m.build, f.Address)
+			if !ok {
+				continue
+			}
+			location, err := m.build.Index.Locate(ctx, index.Query{Address: address, Return: f.Role == Return})
+			if err != nil {
+				return err
+			}
+			entry.Location, entry.BuildID, entry.Image = *location, m.build.ID, i+1
+			break
+		}
+		if f.Known != nil {
+			entry.Status, entry.Frames = symbolize.StatusOK, f.Known
+		}
+		entry.Address, entry.TailCall, entry.SignalFrame, entry.FoundBy = f.Address, f.TailCall, f.SignalFrame, f.FoundBy
+		trace.Entries = append(trace.Entries, entry)
+	}
+	return nil
 }
