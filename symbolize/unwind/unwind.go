@@ -1,10 +1,77 @@
-// Package unwind reads unwind rules.
+// Package unwind turns call frame information (.eh_frame and .debug_frame) into a table of the index, and
+// walks stacks with it, on x86-64 and aarch64. It also says whether a program keeps frame pointers.
+//
+// Its tables are:
+//
+//	unwind.rules         by number: how to find the frame's address, the return address and three more registers
+//	unwind.functions     by the first one's address, functions: the gap before it, (rule, bytes) for each row, and 0
+//	unwind.trampolines   by address: the size of a signal trampoline
 package unwind
 
 import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/calls"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
 
-// Read adds a program's entries.
-func Read(*index.Builder, *object.Program) error { return nil }
+// Read adds what walking a program's stacks needs. Damaged call frame information costs a hint, not the build.
+func Read(b *index.Builder, p *object.Program) error {
+	returns := calls.Read(b, p)
+	m := machineOf(p.Arch)
+	if m == nil || b.Summary.Format != "elf" {
+		return nil
+	}
+	writeTrampolines(b, p, m)
+
+	fdes, tables, damage := readFDEs(p)
+	table := newTableWriter(b, m)
+	in := interpreter{machine: m, table: table}
+	functions := make([]function, len(fdes))
+	for i := range fdes {
+		table.begin(fdes[i].Start)
+		damage = cmp.Or(damage, runChecked(&in, &fdes[i]))
+		table.end(fdes[i].End)
+		functions[i] = function{fdes[i].Range, table.framed}
+	}
+	table.flush()
+
+	for _, name := range tables {
+		b.Summary.AddTable(strings.TrimPrefix(name, "."))
+	}
+	if damage != nil {
+		b.Summary.AddHint(fmt.Sprintf("some unwind rules are lost (%v), so stacks in cores and profiles may end early; upload the file as the linker wrote it", damage))
+	}
+	if keeps, known := keepsFramePointers(b, p, functions, returns); known {
+		SetFramePointers(&b.Summary, keeps)
+	}
+	return nil
+}
+
+// runChecked leaves a function whose instructions are cut off without a rule from there on.
+func runChecked(in *interpreter, f *fde) (err error) {
+	defer func() {
+		if err != nil {
+			in.table.addRow(in.table.at, &rule{cfa: recipe{how: unknown}})
+		}
+	}()
+	defer cursor.Catch(&err, "a function's call frame information")
+	in.run(f)
+	return nil
+}
+
+// Functions gives the sorted ranges of code that have call frame information, on any architecture. In a
+// stripped program they are all that says where functions begin and end. With an error come those that could be read.
+func Functions(p *object.Program) ([]symbolize.Range, error) {
+	fdes, _, err := readFDEs(p)
+	ranges := make([]symbolize.Range, len(fdes))
+	for i := range fdes {
+		ranges[i] = fdes[i].Range
+	}
+	return ranges, err
+}
