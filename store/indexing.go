@@ -32,7 +32,7 @@ type Task struct {
 type IndexFile interface {
 	Directory() []byte
 	Len() int
-	Block(n uint32) ([]byte, error)
+	Block(n int) ([]byte, error)
 }
 
 // Outcome is what came of a task.

@@ -172,7 +172,7 @@ func (*postgres) blocksQuery(numbers []uint32) (string, any) { return postgresBl
 
 func (*postgres) insertBlocks(ctx context.Context, tx transaction, indexID int64, file IndexFile) error {
 	rows := pgx.CopyFromSlice(file.Len(), func(n int) ([]any, error) {
-		block, err := file.Block(uint32(n))
+		block, err := file.Block(n)
 		return []any{indexID, int32(n), block}, err
 	})
 	return tx.conn.Raw(func(driverConn any) error {

@@ -87,7 +87,7 @@ func (*sqlite) insertBlocks(ctx context.Context, tx transaction, indexID int64, 
 		return err
 	}
 	defer insert.Close()
-	for n := range uint32(file.Len()) {
+	for n := range file.Len() {
 		block, err := file.Block(n)
 		if err != nil {
 			return err

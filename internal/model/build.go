@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/index"
 )
 
 // State says how far a build has come.
@@ -44,10 +45,17 @@ type Build struct {
 
 // Contents says what a build's index can answer.
 type Contents struct {
-	Tables        []string `json:"tables,omitempty"`
-	Hints         []string `json:"hints,omitempty"`
-	FramePointers *bool    `json:"frame_pointers,omitempty"`
-	IndexSize     int64    `json:"index_size,omitempty"`
+	Tables []string `json:"tables,omitempty"`
+	Hints  []string `json:"hints,omitempty"`
+	// Lines says that some address has a source line.
+	Lines         bool  `json:"lines,omitempty"`
+	FramePointers *bool `json:"frame_pointers,omitempty"`
+	IndexSize     int64 `json:"index_size,omitempty"`
+}
+
+// ContentsOf describes an index of the given size.
+func ContentsOf(summary *index.Summary, size int64) Contents {
+	return Contents{summary.Tables, summary.Hints, summary.Lines, summary.FramePointers, size}
 }
 
 // Artifact is one uploaded file of a build.

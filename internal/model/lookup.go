@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/index"
 )
 
 // ResolveRequest asks for the locations of addresses in one build.
@@ -15,17 +16,11 @@ type ResolveRequest struct {
 	LoadBias symbolize.Address `json:"load_bias,omitempty"`
 }
 
-// Symbol is a function, variable or closure that a search found.
-type Symbol struct {
-	symbolize.Frame
-	Address symbolize.Address `json:"address"`
-	Size    uint64            `json:"size"`
-}
-
 // SymbolList is a page of symbols, and the cursor of the page that follows.
 type SymbolList struct {
-	Symbols []Symbol `json:"symbols"`
-	Next    string   `json:"next,omitempty"`
+	Symbols []index.Symbol `json:"symbols"`
+	Total   int            `json:"total"`
+	Next    string         `json:"next,omitempty"`
 }
 
 // AppendText appends a table with a line for each symbol.

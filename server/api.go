@@ -1,0 +1,143 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/rs/zerolog"
+
+	"github.com/wherefrom/wherefrom/internal/model"
+)
+
+// api holds the routes, which only translate between HTTP and the operations.
+type api struct {
+	*Service
+	router      *chi.Mux
+	crossOrigin *http.CrossOriginProtection
+}
+
+// Handler returns all the routes.
+func (s *Service) Handler() http.Handler {
+	a := &api{s, chi.NewRouter(), http.NewCrossOriginProtection()}
+	a.healthRoutes()
+	a.artifactRoutes()
+	a.buildRoutes()
+	a.lookupRoutes()
+	a.tokenRoutes()
+	a.openAPIRoutes()
+	a.router.NotFound(a.handle(nil, func(_ *reply, r *http.Request) error {
+		return model.Errorf(model.ErrNotFound, "there is no route %.200q; /api/v1/openapi.json lists them", r.URL.Path)
+	}))
+	a.router.MethodNotAllowed(a.handle(nil, a.methodNotAllowed))
+	return a.router
+}
+
+// Who may use a route, beside admins. A nil list needs no token.
+var (
+	readers   = []model.Scope{model.ScopeRead}
+	uploaders = []model.Scope{model.ScopeUpload}
+	admins    = []model.Scope{model.ScopeAdmin}
+	anyToken  = []model.Scope{model.ScopeRead, model.ScopeUpload}
+)
+
+// handler answers a request, or returns the error to answer with.
+type handler func(w *reply, r *http.Request) error
+
+// route adds a route under /api/v1. A flat tree spares each request a second router.
+func (a *api) route(method, path string, scopes []model.Scope, h handler) {
+	a.router.Method(method, "/api/v1"+path, a.handle(scopes, h))
+}
+
+// handle is the one layer around every route: it checks the token, turns errors
+// and panics into problems, and logs.
+func (a *api) handle(scopes []model.Scope, h handler) http.HandlerFunc {
+	return func(rw http.ResponseWriter, r *http.Request) {
+		start := time.Now()
+		w := &reply{ResponseWriter: rw}
+		err := a.serve(w, r, scopes, h)
+		begun := w.status != 0
+		if err != nil && !begun {
+			w.problem(err)
+		}
+		a.logRequest(w, r, start, err)
+		if err != nil && begun {
+			panic(http.ErrAbortHandler) // or the client would take a part for the whole
+		}
+	}
+}
+
+func (a *api) serve(w *reply, r *http.Request, scopes []model.Scope, h handler) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	if r.URL.RawQuery != "" {
+		w.text = r.URL.Query().Get("format") == "text"
+	}
+	if scopes != nil {
+		if err := a.authorize(w, r, scopes); err != nil {
+			return err
+		}
+	}
+	return h(w, r)
+}
+
+func (a *api) authorize(w *reply, r *http.Request, scopes []model.Scope) (err error) {
+	// A browser adds Basic credentials to another site's requests too.
+	if a.crossOrigin.Check(r) != nil {
+		return model.Errorf(model.ErrForbidden, "a page of another site may not send this request")
+	}
+	if w.token, err = a.Authenticate(r.Context(), secretOf(r)); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(scopes, w.token.Scope.Includes) {
+		return model.Errorf(model.ErrForbidden, "the token %q has the scope %s, and this needs %s", w.token.Name, w.token.Scope, scopes[0])
+	}
+	return nil
+}
+
+// secretOf returns the token that a request carries, or "".
+func secretOf(r *http.Request) string {
+	if scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(secret)
+	}
+	_, password, _ := r.BasicAuth()
+	return password
+}
+
+var errMethod = errors.New("method not allowed")
+
+func (a *api) methodNotAllowed(w *reply, r *http.Request) error {
+	allowed := strings.Join(slices.DeleteFunc([]string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, func(method string) bool {
+		return !a.router.Match(chi.NewRouteContext(), method, r.URL.EscapedPath())
+	}), ", ")
+	w.Header().Set("Allow", allowed)
+	return model.Errorf(errMethod, "this route takes %s, not %.20s", allowed, r.Method)
+}
+
+// logRequest keeps successful queries, which may be thousands a second, for the debug level.
+// It leaves out the query string, where a client may have put a secret.
+func (a *api) logRequest(w *reply, r *http.Request, start time.Time, err error) {
+	level := zerolog.DebugLevel
+	switch {
+	case w.status >= 500 && r.Context().Err() == nil && !errors.Is(err, model.ErrIndexing):
+		level = zerolog.ErrorLevel
+	case err != nil, w.status == http.StatusCreated, r.Method == http.MethodPut, r.Method == http.MethodDelete:
+		level = zerolog.InfoLevel
+	}
+	event := a.log.WithLevel(level)
+	if !event.Enabled() {
+		return
+	}
+	if w.token != nil {
+		event.Str("by", w.token.Name)
+	}
+	event.Str("method", r.Method).Str("path", r.URL.EscapedPath()).Int("status", w.status).Dur("ms", time.Since(start)).Err(err).Msg("request")
+}

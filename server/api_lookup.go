@@ -1,0 +1,118 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+
+	"github.com/wherefrom/wherefrom/internal/model"
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/stack"
+)
+
+func (a *api) lookupRoutes() {
+	a.route(http.MethodGet, "/builds/{id}/addresses/{address}", readers, a.getAddress)
+	a.route(http.MethodPost, "/builds/{id}/resolve", readers, a.postResolve)
+	a.route(http.MethodGet, "/builds/{id}/symbols", readers, a.getSymbols)
+	a.route(http.MethodPost, "/stacks", readers, a.postStacks)
+}
+
+func (a *api) getAddress(w *reply, r *http.Request) error {
+	address, err := symbolize.ParseAddress(pathParam(r, "address"))
+	q := queryOf(r)
+	request := model.ResolveRequest{
+		Addresses:       symbolize.AddressList{address},
+		ReturnAddresses: q.flag("return_address", false),
+		LoadBias:        q.address("load_bias"),
+	}
+	if err := cmp.Or(err, q.err); err != nil {
+		return err
+	}
+	locations, err := a.Resolve(r.Context(), pathParam(r, "id"), request)
+	if err != nil {
+		return err
+	}
+	return w.send(http.StatusOK, locations.At(0))
+}
+
+func (a *api) postResolve(w *reply, r *http.Request) error {
+	var request model.ResolveRequest
+	err := readBody(r, a.settings.Lookup.bodyLimit(), func(body []byte) (err error) {
+		request, err = decodeResolve(body)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	locations, err := a.Resolve(r.Context(), pathParam(r, "id"), request)
+	if err != nil {
+		return err
+	}
+	w.setType(typeJSON)
+	if w.text {
+		return locations.WriteText(w)
+	}
+	return locations.WriteJSON(w)
+}
+
+// decodeResolve reads a leading list of addresses itself, since encoding/json
+// would scan it twice more, and leaves it whatever follows or looks wrong.
+func decodeResolve(body []byte) (model.ResolveRequest, error) {
+	var request model.ResolveRequest
+	if list, rest, ok := cutAddresses(body); ok && request.Addresses.UnmarshalJSON(list) == nil {
+		if string(rest) == "}" {
+			return request, nil
+		}
+		if more, ok := bytes.CutPrefix(rest, []byte(",")); ok {
+			body = append([]byte("{"), more...)
+		}
+	}
+	full := request // only this copy moves to the heap
+	if err := decodeJSON(body, &full); err != nil {
+		return full, err
+	}
+	if full.Addresses == nil {
+		return full, model.Errorf(symbolize.ErrInvalid, `the body has no addresses; send {"addresses": ["0x417da8"]}`)
+	}
+	return full, nil
+}
+
+// cutAddresses splits a body that begins {"addresses": [ after the first ].
+func cutAddresses(body []byte) (list, rest []byte, ok bool) {
+	for _, token := range [...]string{"{", `"addresses"`, ":"} {
+		if body, ok = bytes.CutPrefix(bytes.TrimSpace(body), []byte(token)); !ok {
+			return nil, nil, false
+		}
+	}
+	end := bytes.IndexByte(body, ']') + 1
+	return bytes.TrimSpace(body[:end]), bytes.TrimSpace(body[end:]), end > 0
+}
+
+func (a *api) getSymbols(w *reply, r *http.Request) error {
+	q := queryOf(r)
+	search := index.SearchQuery{
+		Text: q.Get("q"), Kind: q.Get("kind"), Module: q.Get("module"), File: q.Get("file"),
+		Offset: q.count("after"), Limit: q.count("limit"),
+	}
+	if q.err != nil {
+		return q.err
+	}
+	list, err := a.Symbols(r.Context(), pathParam(r, "id"), search)
+	if err != nil {
+		return err
+	}
+	return w.send(http.StatusOK, list)
+}
+
+func (a *api) postStacks(w *reply, r *http.Request) error {
+	var request stack.Request
+	if err := readJSON(r, a.settings.Lookup.bodyLimit(), &request); err != nil {
+		return err
+	}
+	report, err := a.Stacks(r.Context(), request)
+	if err != nil {
+		return err
+	}
+	return w.send(http.StatusOK, report)
+}
