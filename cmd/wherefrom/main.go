@@ -1,0 +1,80 @@
+// Command wherefrom is the server, its client and its indexer. Each subcommand
+// has a file, and a struct whose tags define its flags.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+)
+
+type commands struct {
+	Serve   serveCommand   `cmd:"" help:"Run the server and its index workers."`
+	Upload  uploadCommand  `cmd:"" help:"Send binaries and debug files to the server."`
+	Resolve resolveCommand `cmd:"" help:"Say where addresses come from, in an uploaded build or a local file."`
+	Index   indexCommand   `cmd:"" help:"Write the index of a build's files, as the server would store it."`
+	Builds  buildsCommand  `cmd:"" help:"List, show and delete builds."`
+	Token   tokenCommand   `cmd:"" help:"Create, list and revoke tokens."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+const description = `Where does this pointer come from? Upload binaries, then turn their addresses into names, modules, source spans and types.
+
+Every flag is also a WHEREFROM_* variable. The exit status is 0 on success, 1 on failure and 2 for a wrong command line.`
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// errReported ends a command that has printed its failures itself.
+var errReported = errors.New("failures were reported")
+
+func main() {
+	parser := kong.Must(&commands{},
+		kong.Name("wherefrom"),
+		kong.Description(description),
+		kong.DefaultEnvars("WHEREFROM"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
+		kong.Vars{"data_dir": defaultDataDir(), "listen": defaultListen},
+		kong.BindTo(context.Background(), (*context.Context)(nil)),
+	)
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		printError(fmt.Errorf("%w; see --help", err))
+		os.Exit(exitUsage)
+	}
+	if err := command.Run(); err != nil {
+		if !errors.Is(err, errReported) {
+			printError(err)
+		}
+		os.Exit(exitFailure)
+	}
+}
+
+func printError(err error) { fmt.Fprintln(os.Stderr, "wherefrom:", symbolize.Printable(err.Error())) }
+
+// output is the flag of every command that prints an answer.
+type output struct {
+	JSON bool `help:"Print JSON, as the API would."`
+}
+
+func (o output) print(answer interface{ AppendText(dst []byte) []byte }) error {
+	if o.JSON {
+		encoder := json.NewEncoder(os.Stdout)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(answer)
+	}
+	_, err := os.Stdout.Write(answer.AppendText(nil))
+	return err
+}

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+
+	"github.com/wherefrom/wherefrom/internal/client"
+	"github.com/wherefrom/wherefrom/server"
+	"github.com/wherefrom/wherefrom/store"
+)
+
+type serveCommand struct {
+	Listen          string        `default:"${listen}" placeholder:"HOST:PORT" help:"Where to listen (${default})."`
+	Demo            bool          `help:"Also upload this program, and print a request to try."`
+	LogLevel        string        `default:"info" enum:"debug,info,warn,error" help:"One of ${enum}; debug logs every query."`
+	ShutdownTimeout time.Duration `default:"25s" help:"How long running requests get to finish at shutdown."`
+	DataDir         string        `group:"Storage" type:"path" default:"${data_dir}" placeholder:"DIR" help:"For files in transit, and the embedded store (${default})."`
+
+	Store  store.Settings  `embed:"" group:"Storage"`
+	Server server.Settings `embed:""`
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	ctx, stopSignals := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stopSignals()
+	log, err := newLogger(c.LogLevel)
+	if err != nil {
+		return err
+	}
+	libraryLog := zerolog.NewSlogHandler(log.Level(max(log.GetLevel(), zerolog.WarnLevel)))
+
+	listener, err := net.Listen("tcp", c.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	defer listener.Close()
+	st, err := store.Open(ctx, c.DataDir, c.Store, slog.New(libraryLog))
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	url := localURL(listener.Addr().(*net.TCPAddr))
+	tokenPath, err := c.ensureAdminToken(url, log)
+	if err != nil {
+		return err
+	}
+	service, err := server.New(st, c.DataDir, c.Server, log)
+	if err != nil {
+		return err
+	}
+	defer service.Close()
+
+	httpServer := &http.Server{
+		Handler:           service.Handler(),
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(libraryLog, slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- httpServer.Serve(listener) }()
+	log.Info().Str("url", url).Str("data_dir", c.DataDir).Str("version", version()).Msg("listening")
+	if c.Demo {
+		if err := demo(ctx, &client.Client{URL: url, Token: c.Server.Auth.AdminToken}, tokenPath); err != nil {
+			log.Error().Err(err).Msg("the demo failed")
+		}
+	}
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+
+	stopSignals() // a second signal ends the process at once
+	log.Info().Msg("shutting down")
+	service.Drain()
+	grace, cancel := context.WithTimeout(context.Background(), c.ShutdownTimeout)
+	defer cancel()
+	if err := httpServer.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	log.Warn().Msg("cutting off the requests that are still running")
+	return httpServer.Close()
+}
+
+// ensureAdminToken makes a token unless one is set, and then returns the file that has it.
+func (c *serveCommand) ensureAdminToken(url string, log zerolog.Logger) (path string, err error) {
+	token := &c.Server.Auth.AdminToken
+	if *token = strings.TrimSpace(*token); *token != "" {
+		return "", nil
+	}
+	path = filepath.Join(c.DataDir, adminTokenFile)
+	if *token, err = keptAdminToken(path); err != nil {
+		return "", err
+	}
+	log.Info().Str("file", path).Msg("WHEREFROM_ADMIN_TOKEN is not set, so the admin token is kept in a file, where commands on this machine find it")
+	return path, os.WriteFile(filepath.Join(c.DataDir, serverURLFile), []byte(url+"\n"), 0o600)
+}
+
+// localURL is how this machine reaches a listener.
+func localURL(address *net.TCPAddr) string {
+	host := address.IP.String()
+	if address.IP.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port))
+}
+
+// newLogger writes lines for people to a terminal, and JSON elsewhere.
+func newLogger(levelName string) (zerolog.Logger, error) {
+	level, err := zerolog.ParseLevel(levelName)
+	zerolog.FloatingPointPrecision = 1
+	log := zerolog.New(os.Stderr)
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		log = zerolog.New(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly})
+	}
+	return log.Level(level).With().Timestamp().Logger(), err
+}
