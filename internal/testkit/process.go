@@ -1,0 +1,130 @@
+package testkit
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+// shared is what the tests of one package have in common.
+var shared struct {
+	dir      string
+	mu       sync.Mutex
+	cleanups []func()
+}
+
+// Main runs a package's tests, then stops the servers that they shared. A package
+// that uses Binary, Serve or a back end calls it from its TestMain.
+func Main(m *testing.M) {
+	var err error
+	if shared.dir, err = os.MkdirTemp("", "wherefrom-test-"); err == nil {
+		err = os.Chmod(shared.dir, 0o711) // Postgres may run as another user
+	}
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(shared.dir)
+	m.Run()
+	for _, cleanup := range slices.Backward(shared.cleanups) {
+		cleanup()
+	}
+}
+
+func sharedDir(name string) (string, error) {
+	if shared.dir == "" {
+		panic("the package's TestMain must call testkit.Main")
+	}
+	dir := filepath.Join(shared.dir, name)
+	return dir, os.Mkdir(dir, 0o700)
+}
+
+func afterAllTests(cleanup func()) {
+	shared.mu.Lock()
+	defer shared.mu.Unlock()
+	shared.cleanups = append(shared.cleanups, cleanup)
+}
+
+// process is a running program whose output goes to a file.
+type process struct {
+	cmd    *exec.Cmd
+	log    string
+	exited chan struct{}
+}
+
+func startProcess(cmd *exec.Cmd, log string) (*process, error) {
+	out, err := os.OpenFile(log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer out.Close()
+	cmd.Stdout, cmd.Stderr = out, out
+	p := &process{cmd, log, make(chan struct{})}
+	started := make(chan error)
+	go func() {
+		endWithThread(cmd)
+		err := cmd.Start()
+		if started <- err; err == nil {
+			_ = cmd.Wait()
+			close(p.exited)
+		}
+	}()
+	return p, <-started
+}
+
+func (p *process) output() string {
+	content, _ := os.ReadFile(p.log)
+	return string(content)
+}
+
+// waitUntil polls ready, and gives up when the process exits or after two minutes.
+func (p *process) waitUntil(ready func() bool) error {
+	timeout := time.After(2 * time.Minute)
+	for !ready() {
+		select {
+		case <-p.exited:
+			return fmt.Errorf("%s exited:\n%s", p.cmd.Path, p.output())
+		case <-timeout:
+			return fmt.Errorf("%s did not get ready:\n%s", p.cmd.Path, p.output())
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return nil
+}
+
+// stop sends a signal and waits for the end.
+func (p *process) stop(signal os.Signal) {
+	if p.cmd.Process.Signal(signal) != nil {
+		_ = p.cmd.Process.Kill() // it has exited, or this is Windows
+	}
+	<-p.exited
+}
+
+// freePorts returns different loopback ports that nothing listens on.
+func freePorts(count int) ([]int, error) {
+	ports := make([]int, count)
+	for i := range ports {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer listener.Close()
+		ports[i] = listener.Addr().(*net.TCPAddr).Port
+	}
+	return ports, nil
+}
+
+// Eventually fails the test unless the condition comes to hold within a minute.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("timed out waiting until %s", what)
+		}
+	}
+}
