@@ -1,10 +1,148 @@
-// Package dwarf reads DWARF.
+// Package dwarf reads DWARF 2 to 5, with GNU's extensions for dwz and split DWARF.
+//
+// .debug_info is a series of units. Each is a tree of entries, and each entry is the code of an abbreviation
+// followed by the values of the attributes that the abbreviation lists. Units are decoded in parallel while
+// the section is still being inflated, each in two passes: a quick one that only finds the entries with code
+// and the scopes that qualify names (outline.go), and one that reads those entries (code.go).
 package dwarf
 
 import (
+	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/calls"
 	"github.com/wherefrom/wherefrom/symbolize/index"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
 
-// Read adds a program's entries.
-func Read(*index.Builder, *object.Program) error { return nil }
+// Origin marks frames that come from DWARF.
+const Origin symbolize.Origin = "dwarf"
+
+// A reader is the state that all workers share.
+type reader struct {
+	builder *index.Builder
+	program *object.Program
+	file    *object.File
+	main    *source
+	splits  splitUnits
+	total   tally
+}
+
+// A tally is what decoding some units leaves beside their entries.
+type tally struct {
+	units, damaged, missingSplits int
+	firstDamage                   error
+	calls                         []calls.Site
+}
+
+func (t *tally) addDamage(err error) {
+	if t.damaged++; t.firstDamage == nil {
+		t.firstDamage = err
+	}
+}
+
+func (t *tally) add(other tally) {
+	t.units, t.damaged, t.missingSplits = t.units+other.units, t.damaged+other.damaged, t.missingSplits+other.missingSplits
+	t.calls = append(t.calls, other.calls...)
+	if t.firstDamage == nil {
+		t.firstDamage = other.firstDamage
+	}
+}
+
+// Read adds the functions and variables of the program's richest DWARF.
+func Read(b *index.Builder, p *object.Program) error {
+	file, info := p.Section(".debug_info")
+	if info == nil || len(p.Code) == 0 {
+		return nil
+	}
+	r := &reader{builder: b, program: p, file: file, main: newSource(file, 0)}
+	if err := r.run(info); err != nil {
+		return err
+	}
+	if r.total.damaged > 0 && r.total.damaged >= r.total.units {
+		return object.Blame(file, fmt.Errorf("%w; upload the file again", r.total.firstDamage))
+	}
+	calls.Write(b, r.total.calls)
+	r.summarize(&b.Summary)
+	return nil
+}
+
+// run decodes units on all cores, and adds their entries in the order of the section.
+func (r *reader) run(info *object.Section) error {
+	// More workers than cores keeps the cores busy while some wait for their turn to add.
+	workers := runtime.GOMAXPROCS(0) + 1
+	var loadErr error
+	var loading sync.WaitGroup
+	loading.Go(func() { loadErr = r.loadSections() })
+	feed := r.main.startFeed(info, workers+2)
+	loading.Wait()
+
+	var working sync.WaitGroup
+	for range workers {
+		working.Go(func() {
+			w := newWorker(r)
+			for job := range feed.jobs {
+				if loadErr == nil {
+					w.decodeAll(job)
+				}
+				feed.recycle(job)
+				<-job.turn
+				r.builder.Add(w.entries)
+				r.total.add(w.tally)
+				w.tally = tally{calls: w.tally.calls[:0]}
+				close(job.done)
+			}
+		})
+	}
+	working.Wait()
+	if loadErr != nil {
+		return loadErr
+	}
+	return object.Blame(r.file, feed.err)
+}
+
+// loadSections gets ready all that units refer to: the other sections, the dwz file and the split units.
+func (r *reader) loadSections() (err error) {
+	if err := r.main.load(""); err != nil {
+		return err
+	}
+	if err := r.main.loadUnits(r.file.Section(".debug_types"), true); err != nil {
+		return err
+	}
+	for _, f := range r.program.Supplements {
+		if r.main.supplement == nil && len(r.file.Needs) > 0 && f.BuildID == r.file.Needs[0] {
+			r.main.supplement = newSource(f, 1)
+			if err := r.main.supplement.load(""); err != nil {
+				return err
+			}
+			if err := r.main.supplement.loadUnits(f.Section(".debug_info"), false); err != nil {
+				return err
+			}
+		}
+	}
+	r.splits, err = loadSplitUnits(r.program.Files)
+	return err
+}
+
+func (r *reader) summarize(s *index.Summary) {
+	s.AddTable("dwarf")
+	hint := ""
+	if len(r.file.Needs) > 0 && r.main.supplement == nil {
+		hint = fmt.Sprintf("names and types were moved to a dwz file; upload it (build ID %s)", r.file.Needs[0])
+		s.AddHint(hint)
+	}
+	if n := r.total.missingSplits; n > 0 {
+		hint = fmt.Sprintf("%d of %d units are split DWARF, so inlined frames and types are missing; upload the .dwp or .dwo files with this build's ID", n, r.total.units)
+		s.AddHint(hint)
+	}
+	if hint != "" {
+		s.OriginHints = append(s.OriginHints, index.OriginHint{Origin: Origin, Hint: hint})
+	}
+	if n := r.total.damaged; n > 0 {
+		s.AddHint(fmt.Sprintf("%d of %d DWARF units could not be read, and only symbols cover their code; the first: %v", n, r.total.units, r.total.firstDamage))
+	} else {
+		s.Described = r.program.Code
+	}
+}

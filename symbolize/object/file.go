@@ -32,6 +32,9 @@ type File struct {
 	// Sections go by their ELF names where they have one, such as .debug_info, .eh_frame or .gopclntab.
 	Sections []*Section
 	Segments []Segment
+	// TableBias is added, wrapping, to the addresses that the file's DWARF or Go table holds. It is 0 unless
+	// the format counts addresses from another base than they do, as PE and WebAssembly do.
+	TableBias symbolize.Address
 
 	// Symbols reads the symbol tables. It may be nil.
 	Symbols func() (SymbolList, error)

@@ -126,3 +126,11 @@ func (r *SectionReader) Close() {
 func (r *SectionReader) damaged(cause error) error {
 	return fmt.Errorf("%w: section %s cannot be read (%w); upload the file again", symbolize.ErrDamaged, r.section.Name, cause)
 }
+
+// Skip reads all that is left, for the sake of the checksum.
+func (r *SectionReader) Skip() (err error) {
+	for buffer := make([]byte, min(r.left, 64<<10)); r.left > 0 && err == nil; {
+		err = r.Fill(buffer[:min(r.left, uint64(len(buffer)))])
+	}
+	return err
+}

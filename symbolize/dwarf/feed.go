@@ -1,0 +1,129 @@
+package dwarf
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/object"
+)
+
+// jobSize is how many bytes of units make a job. Handing over small units one by one costs more than decoding them.
+const jobSize = 128 << 10
+
+// A job is some consecutive units.
+type job struct {
+	data   []byte
+	units  []*unit
+	damage error // why the section cannot be read beyond them
+
+	turn <-chan struct{} // closed when the job before has been added
+	done chan<- struct{}
+}
+
+// A feed inflates .debug_info and cuts it into jobs.
+//
+// Where units stand alone, only a window of them is in memory. Where they refer to each other, as after
+// LTO or dwz and in Go, all are kept.
+type feed struct {
+	source *source
+	linked bool
+	jobs   chan job
+	free   chan []byte
+	err    error // set before jobs is closed
+}
+
+func (s *source) startFeed(info *object.Section, window int) *feed {
+	f := &feed{source: s, free: make(chan []byte, window)}
+	abbrev, err := s.loadAbbrev()
+	var content *object.SectionReader
+	if err == nil {
+		content, err = info.Open()
+	}
+	if err != nil {
+		f.jobs, f.err = make(chan job), err
+		close(f.jobs)
+		return f
+	}
+	// A worker may wait for a later unit, so there must be room for every job.
+	f.jobs, f.linked, s.feeding = make(chan job, content.Left()/jobSize+1), linksUnits(abbrev), true
+	for range window {
+		f.free <- nil
+	}
+	go func() {
+		defer close(f.jobs)
+		defer content.Close()
+		f.err = f.run(content)
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		s.feeding = false
+		s.arrived.Broadcast()
+	}()
+	return f
+}
+
+func (f *feed) run(content *object.SectionReader) (err error) {
+	turn := make(chan struct{})
+	close(turn)
+	for offset := uint64(0); content.Left() > 0; {
+		done := make(chan struct{})
+		j := job{turn: turn, done: done}
+		if !f.linked {
+			j.data = <-f.free
+		}
+		whole := true
+		for len(j.data) < jobSize && content.Left() > 0 && whole {
+			if j.data, whole, err = f.appendUnit(j.data, content); err != nil {
+				return err
+			}
+		}
+		if !whole {
+			j.damage = fmt.Errorf("%w: .debug_info ends inside the unit at %#x", symbolize.ErrDamaged, offset+uint64(len(j.data)))
+			if err := content.Skip(); err != nil {
+				return err
+			}
+		}
+		j.units, _ = f.source.cutUnits(j.data, offset, false) // their lengths were checked above
+		if f.linked {
+			f.source.keep(j.units)
+		}
+		f.jobs <- j
+		offset, turn = offset+uint64(len(j.data)), done
+	}
+	return nil
+}
+
+// appendUnit reads the next unit, unless its length cannot be right.
+func (f *feed) appendUnit(data []byte, content *object.SectionReader) (_ []byte, whole bool, err error) {
+	start := len(data)
+	read := func(n uint64) bool {
+		if n > content.Left() {
+			return false
+		}
+		data = slices.Grow(data, int(n))[:len(data)+int(n)]
+		err = content.Fill(data[len(data)-int(n):])
+		return err == nil
+	}
+	number := func(size uint64) uint64 {
+		c := f.source.cursor(data, uint64(len(data))-size)
+		return c.Uint(int(size))
+	}
+	switch {
+	case !read(4):
+	case number(4) != dwarf64Mark:
+		whole = read(number(4))
+	default:
+		whole = read(8) && read(number(8))
+	}
+	if !whole {
+		data = data[:start]
+	}
+	return data, whole, err
+}
+
+// recycle lets the feed go on, with the memory of a job that has been decoded.
+func (f *feed) recycle(j job) {
+	if !f.linked {
+		f.free <- j.data[:0]
+	}
+}

@@ -1,0 +1,145 @@
+package dwarf
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
+)
+
+// A worker decodes one unit at a time, in memory that it reuses.
+type worker struct {
+	*reader
+	entries *index.Entries
+	tally   tally
+
+	abbrevs, splitAbbrevs abbrevParser
+	outliner              outliner
+	speller               speller
+
+	// Of the current unit:
+	unit      *unit
+	marks     []mark
+	unitFile  index.FileID
+	fileIDs   []index.FileID // by the line table's numbers; 0 until first used
+	lines     lineTable
+	functions []function
+	ranges    []symbolize.Range // of its functions
+	scopes    []index.ScopeID   // of each mark, plus one
+	origins   map[ref]index.DefID
+	targets   map[ref]symbolize.Address
+
+	inlined []index.Inlined
+	scratch []symbolize.Range
+}
+
+func newWorker(r *reader) *worker {
+	return &worker{
+		reader: r, entries: r.builder.NewEntries(index.RankDebug), speller: newSpeller(),
+		origins: map[ref]index.DefID{}, targets: map[ref]symbolize.Address{},
+	}
+}
+
+func (w *worker) decodeAll(j job) {
+	for _, u := range j.units {
+		if u.typeOffset != 0 {
+			continue
+		}
+		w.tally.units++
+		if err := w.decode(u); err != nil {
+			w.tally.addDamage(fmt.Errorf("the DWARF unit at %#x: %w", u.offset, err))
+		}
+	}
+	if j.damage != nil {
+		w.tally.units++
+		w.tally.addDamage(j.damage)
+	}
+}
+
+func (w *worker) decode(u *unit) (err error) {
+	defer cursor.Catch(&err, "its functions")
+	u.open(&w.abbrevs)
+	if u.isSkeleton {
+		if split := w.splits.join(u); split != nil {
+			u = split
+			u.open(&w.splitAbbrevs)
+		} else {
+			w.tally.missingSplits++
+		}
+	}
+	w.start(u)
+	w.findFunctions()
+	if len(w.functions) > 0 || u.root.tag != tagPartialUnit && !w.allTaken() {
+		w.readLines()
+	}
+	for _, f := range w.functions {
+		w.addFunction(f)
+	}
+	w.addUndescribedCode()
+	for _, m := range w.marks {
+		if m.role == roleVariable {
+			w.addVariable(m)
+		}
+	}
+	return nil
+}
+
+// allTaken reports whether the unit has functions, and earlier units gave them all.
+func (w *worker) allTaken() bool { return len(w.ranges) > 0 && len(w.functions) == 0 }
+
+func (w *worker) start(u *unit) {
+	w.unit, w.marks, w.unitFile = u, u.outlineWith(&w.outliner).marks, w.entries.File(u.fileName())
+	w.scopes, w.fileIDs = zeroed(w.scopes, len(w.marks)), w.fileIDs[:0]
+	w.lines.sequences = w.lines.sequences[:0]
+	clear(w.origins)
+	clear(w.targets)
+	w.speller.reset()
+}
+
+func zeroed[T any](s []T, n int) []T {
+	s = slices.Grow(s[:0], n)[:n]
+	clear(s)
+	return s
+}
+
+// fileName is the unit's own source file, as the compiler was given it.
+func (u *unit) fileName() string {
+	if u.root.name == "" || u.root.name == "<artificial>" {
+		return ""
+	}
+	return path.Clean(u.root.name)
+}
+
+func (w *worker) readLines() {
+	w.lines.run(w.unit.lineHeader(), w.place)
+	number, id := index.FileID(1), index.FileID(0)
+	for i := range w.lines.rows {
+		row := &w.lines.rows[i]
+		if row.File != number || i == 0 {
+			number, id = row.File, w.fileID(w.unit, uint64(row.File))
+		}
+		row.File = id
+	}
+	slices.SortStableFunc(w.lines.sequences, func(a, b sequence) int { return cmp.Compare(a.Start, b.Start) })
+}
+
+// fileID turns a number in a unit's line table into the entries' number for that path.
+func (w *worker) fileID(u *unit, number uint64) index.FileID {
+	if u != w.unit {
+		return w.entries.File(u.lineHeader().path(number))
+	}
+	if len(w.fileIDs) == 0 {
+		w.fileIDs = zeroed(w.fileIDs, len(u.lineHeader().files))
+	}
+	if number >= uint64(len(w.fileIDs)) {
+		return 0
+	}
+	if w.fileIDs[number] == 0 {
+		w.fileIDs[number] = w.entries.File(u.lineHeader().path(number))
+	}
+	return w.fileIDs[number]
+}
