@@ -216,22 +216,23 @@ func (w *worker) addCall(e *entry, caller symbolize.Address) {
 	}
 	site := calls.Site{Caller: caller, Return: symbolize.Address(after) + w.file.TableBias, Tail: e.flag(atTailCall)}
 	if callee := e.reference(atOrigin); callee.valid() {
-		var known bool
-		if site.Target, known = w.targets[callee]; !known {
-			site.Target = w.entryPoint(callee)
-			w.targets[callee] = site.Target
+		target, known := w.targets[callee]
+		if !known {
+			target = w.findTarget(callee)
+			w.targets[callee] = target
 		}
+		site.Target, site.Import = target.Target, target.Import
 	}
 	w.tally.calls = append(w.tally.calls, site)
 }
 
-// entryPoint is where a function that a call names begins, or 0.
-func (w *worker) entryPoint(callee ref) symbolize.Address {
+// findTarget gives the part of a site that says which function a call names.
+func (w *worker) findTarget(callee ref) calls.Site {
 	var e entry
 	callee.mustRead(&e)
 	if w.scratch = e.appendRanges(w.scratch[:0]); len(w.scratch) > 0 {
 		if placed, live := w.place(w.scratch[0]); live {
-			return placed.Start
+			return calls.Site{Target: placed.Start}
 		}
 	}
 	for range maxHops {
@@ -239,8 +240,12 @@ func (w *worker) entryPoint(callee ref) symbolize.Address {
 			break
 		}
 	}
-	if s := w.program.Symbols.Named(cmp.Or(e.text(atLinkageName), e.text(atName))); s != nil {
-		return s.Address
+	name := cmp.Or(e.text(atLinkageName), e.text(atName))
+	if s := w.program.Symbols.Named(name); s != nil {
+		return calls.Site{Target: s.Address}
 	}
-	return 0
+	if e.flag(atDeclaration) && e.flag(atExternal) {
+		return calls.Site{Import: calls.ImportOf(name)}
+	}
+	return calls.Site{}
 }

@@ -87,7 +87,8 @@ func (e *entry) children(yield func(tag, ref) bool) {
 	u := e.unit
 	c := u.cursor(int(e.next))
 	for depth := 1; depth > 0 && c.Left() > 0; {
-		start, code := c.Pos, c.Uleb()
+		start := c.Pos
+		code := c.Uleb()
 		if code == 0 {
 			depth--
 			continue

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/calls"
 	"github.com/wherefrom/wherefrom/symbolize/index"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
@@ -31,7 +32,7 @@ type worker struct {
 	ranges    []symbolize.Range // of its functions
 	scopes    []index.ScopeID   // of each mark, plus one
 	origins   map[ref]index.DefID
-	targets   map[ref]symbolize.Address
+	targets   map[ref]calls.Site
 
 	inlined []index.Inlined
 	scratch []symbolize.Range
@@ -40,7 +41,7 @@ type worker struct {
 func newWorker(r *reader) *worker {
 	return &worker{
 		reader: r, entries: r.builder.NewEntries(index.RankDebug), speller: newSpeller(),
-		origins: map[ref]index.DefID{}, targets: map[ref]symbolize.Address{},
+		origins: map[ref]index.DefID{}, targets: map[ref]calls.Site{},
 	}
 }
 
