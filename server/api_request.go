@@ -73,7 +73,7 @@ type requestBody struct{ io.Reader }
 
 func (b requestBody) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = model.Errorf(symbolize.ErrInvalid, "the body broke off (%v); send it again", err)
 	}
 	return n, err

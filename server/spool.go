@@ -86,7 +86,7 @@ func (f *Spooled) fill(content io.Reader, limit Limit) error {
 
 	for turn := 0; ; turn ^= 1 {
 		chunk, readErr := readChunk(content, buffers[turn][:])
-		if readErr != nil && readErr != io.EOF {
+		if readErr != nil && !errors.Is(readErr, io.EOF) {
 			return readErr
 		}
 		f.Size += int64(len(chunk))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"path"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
@@ -17,6 +18,7 @@ import (
 type S3Settings struct {
 	Endpoint string `env:"WHEREFROM_S3_ENDPOINT" placeholder:"URL" help:"S3 endpoint, with keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Without it, originals go to the data directory."`
 	Bucket   string `env:"WHEREFROM_S3_BUCKET" placeholder:"NAME" help:"S3 bucket, made if missing."`
+	Prefix   string `env:"WHEREFROM_S3_PREFIX" placeholder:"PATH" help:"A folder in the bucket, if that is shared."`
 	Region   string `env:"WHEREFROM_S3_REGION" placeholder:"NAME" help:"S3 region. Without it, the endpoint is asked."`
 }
 
@@ -26,6 +28,7 @@ const s3PartSize = 256 << 20
 type bucket struct {
 	client *minio.Client
 	name   string
+	prefix string
 }
 
 func openBucket(ctx context.Context, settings S3Settings) (Blobs, error) {
@@ -58,8 +61,10 @@ func openBucket(ctx context.Context, settings S3Settings) (Blobs, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the bucket %s at %s: %w", settings.Bucket, endpoint.Host, err)
 	}
-	return &bucket{client, settings.Bucket}, nil
+	return &bucket{client, settings.Bucket, strings.Trim(settings.Prefix, "/")}, nil
 }
+
+func (b *bucket) object(key string) string { return path.Join(b.prefix, key) }
 
 func s3Error(key string, err error) error {
 	return blobError(key, err, minio.ToErrorResponse(err).Code == minio.NoSuchKey)
@@ -68,7 +73,7 @@ func s3Error(key string, err error) error {
 // Put guards the content with a trailing CRC-32C. Signing it would cost both
 // sides another pass of SHA-256.
 func (b *bucket) Put(ctx context.Context, key string, content io.ReaderAt, size int64) error {
-	_, err := b.client.PutObject(ctx, b.name, key, io.NewSectionReader(content, 0, size), size, minio.PutObjectOptions{
+	_, err := b.client.PutObject(ctx, b.name, b.object(key), io.NewSectionReader(content, 0, size), size, minio.PutObjectOptions{
 		DisableContentSha256: true,
 		PartSize:             s3PartSize,
 	})
@@ -76,12 +81,12 @@ func (b *bucket) Put(ctx context.Context, key string, content io.ReaderAt, size 
 }
 
 func (b *bucket) Size(ctx context.Context, key string) (int64, error) {
-	info, err := b.client.StatObject(ctx, b.name, key, minio.StatObjectOptions{})
+	info, err := b.client.StatObject(ctx, b.name, b.object(key), minio.StatObjectOptions{})
 	return info.Size, s3Error(key, err)
 }
 
 func (b *bucket) Open(ctx context.Context, key string) (Blob, error) {
-	object, err := b.client.GetObject(ctx, b.name, key, minio.GetObjectOptions{})
+	object, err := b.client.GetObject(ctx, b.name, b.object(key), minio.GetObjectOptions{})
 	if err != nil {
 		return nil, s3Error(key, err)
 	}
@@ -94,5 +99,5 @@ func (b *bucket) Open(ctx context.Context, key string) (Blob, error) {
 }
 
 func (b *bucket) Delete(ctx context.Context, key string) error {
-	return s3Error(key, b.client.RemoveObject(ctx, b.name, key, minio.RemoveObjectOptions{}))
+	return s3Error(key, b.client.RemoveObject(ctx, b.name, b.object(key), minio.RemoveObjectOptions{}))
 }

@@ -12,6 +12,7 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/formats"
 )
 
@@ -37,6 +38,9 @@ func Child() error {
 	failure := &Failure{Reason: err.Error()}
 	if fileError, ok := errors.AsType[*formats.FileError](err); ok {
 		failure = &Failure{Path: fileError.Path, Reason: fileError.Err.Error()}
+	}
+	if errors.Is(err, symbolize.ErrTooLarge) {
+		failure.Reason += "; the server's WHEREFROM_MAX_INFLATED sets that limit"
 	}
 	refuse(failure)
 	return nil

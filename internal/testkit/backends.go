@@ -20,7 +20,7 @@ import (
 )
 
 // Backend is an empty store. The zero value is the embedded one.
-type Backend struct{ DatabaseURL, S3Endpoint, S3Bucket string }
+type Backend struct{ DatabaseURL, S3Endpoint, S3Bucket, S3Prefix string }
 
 // The keys of the tests' S3 server.
 const (
@@ -32,7 +32,7 @@ const (
 func (b Backend) Env() []string {
 	return []string{
 		"WHEREFROM_DATABASE_URL=" + b.DatabaseURL, "WHEREFROM_S3_ENDPOINT=" + b.S3Endpoint, "WHEREFROM_S3_BUCKET=" + b.S3Bucket,
-		"AWS_ACCESS_KEY_ID=" + S3AccessKey, "AWS_SECRET_ACCESS_KEY=" + S3SecretKey,
+		"WHEREFROM_S3_PREFIX=" + b.S3Prefix, "AWS_ACCESS_KEY_ID=" + S3AccessKey, "AWS_SECRET_ACCESS_KEY=" + S3SecretKey,
 	}
 }
 
@@ -48,7 +48,7 @@ func EachBackend(t *testing.T, test func(*testing.T, Backend)) {
 	})
 }
 
-// PostgresAndS3 returns a new database and an unused bucket name, on servers that the package's tests share.
+// PostgresAndS3 returns a new database and an unused prefix, on servers that the package's tests share.
 func PostgresAndS3(t testing.TB) Backend {
 	t.Helper()
 	initdb, weed := postgresProgram(t), Program(t, "weed")
@@ -63,8 +63,11 @@ func PostgresAndS3(t testing.TB) Backend {
 	if err := execSQL(postgresURL(postgres.address, "postgres"), "CREATE DATABASE "+name); err != nil {
 		t.Fatal(err)
 	}
-	return Backend{postgresURL(postgres.address, name), "http://" + seaweed.address, name}
+	return Backend{postgresURL(postgres.address, name), "http://" + seaweed.address, sharedBucket, name}
 }
+
+// SeaweedFS gives each bucket volumes of its own, and a small disk has room for few.
+const sharedBucket = "wherefrom"
 
 var postgres, seaweed struct {
 	once    sync.Once
@@ -100,7 +103,7 @@ func startPostgres(initdb string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	ports, err := freePorts(1)
+	ports, err := freePortPairs(1)
 	if err != nil {
 		return "", err
 	}
@@ -136,15 +139,19 @@ func startSeaweed(weed string) (string, error) {
 		"-filer.localSocket=" + filepath.Join(dir, "filer.sock"), "-s3.localSocket=" + filepath.Join(dir, "s3.sock"),
 	}
 	services := []string{"s3", "master", "volume", "filer", "admin"}
-	ports, err := freePorts(2 * len(services))
+	ports, err := freePortPairs(len(services))
 	if err != nil {
 		return "", err
 	}
 	for i, service := range services {
-		args = append(args, fmt.Sprintf("-%s.port=%d", service, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", service, ports[2*i+1]))
+		args = append(args, fmt.Sprintf("-%s.port=%d", service, ports[i]))
+		afterAllTests(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, ports[i]+grpcPortOffset)) })
 	}
 	cmd := exec.Command(weed, args...)
-	cmd.Dir, cmd.Env = dir, []string{"AWS_ACCESS_KEY_ID=" + S3AccessKey, "AWS_SECRET_ACCESS_KEY=" + S3SecretKey, "HOME=" + dir}
+	cmd.Dir, cmd.Env = dir, []string{
+		"AWS_ACCESS_KEY_ID=" + S3AccessKey, "AWS_SECRET_ACCESS_KEY=" + S3SecretKey, "HOME=" + dir,
+		"WEED_MASTER_VOLUME_GROWTH_COPY_1=1", // one volume for a bucket, not seven
+	}
 	running, err := startProcess(cmd, dir+".log")
 	if err != nil {
 		return "", err
@@ -155,12 +162,15 @@ func startSeaweed(weed string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// It answers before it can store anything.
+	// It takes one object at once, and the next only when its master has warmed up, 15 s after the start.
+	stored := 0
 	return address, running.waitUntil(func() bool {
-		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		defer cancel()
-		_ = s3.MakeBucket(ctx, "ready", minio.MakeBucketOptions{})
-		_, err := s3.PutObject(ctx, "ready", "ready", strings.NewReader("ready"), 5, minio.PutObjectOptions{})
-		return err == nil
+		_ = s3.MakeBucket(ctx, sharedBucket, minio.MakeBucketOptions{})
+		if _, err := s3.PutObject(ctx, sharedBucket, "ready", strings.NewReader("ready"), 5, minio.PutObjectOptions{}); err == nil {
+			stored++
+		}
+		return stored == 2
 	})
 }

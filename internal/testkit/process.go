@@ -1,12 +1,15 @@
 package testkit
 
 import (
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -105,18 +108,30 @@ func (p *process) stop(signal os.Signal) {
 	<-p.exited
 }
 
-// freePorts returns different loopback ports that nothing listens on.
-func freePorts(count int) ([]int, error) {
-	ports := make([]int, count)
-	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
+// SeaweedFS also listens this far above each of its ports.
+const grpcPortOffset = 10_000
+
+// freePortPairs returns loopback ports that are free, as are those grpcPortOffset
+// above them. All are below the range that outgoing connections take theirs from.
+func freePortPairs(count int) ([]int, error) {
+	var ports []int
+	for range 1000 {
+		port, free := 10_000+rand.IntN(10_000), true
+		for _, candidate := range []int{port, port + grpcPortOffset} {
+			if listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(candidate)); err == nil {
+				defer listener.Close()
+			} else {
+				free = false
+			}
 		}
-		defer listener.Close()
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
+		if free {
+			ports = append(ports, port)
+		}
+		if len(ports) == count {
+			return ports, nil
+		}
 	}
-	return ports, nil
+	return nil, errors.New("no free ports on 127.0.0.1")
 }
 
 // Eventually fails the test unless the condition comes to hold within a minute.
