@@ -24,6 +24,7 @@ type Builder struct {
 	mutex      sync.Mutex
 	defsByHash map[xxh3.Uint128]DefID
 	defOrigins []codedScope
+	unlisted   []bool
 	defs       recordWriter // text is compressed as it comes, so that it is never all in memory
 	files      []string
 	fileIDs    map[string]FileID
@@ -189,6 +190,7 @@ func (m *merger) def(id DefID) DefID {
 			stored = DefID(len(b.defOrigins))
 			b.defsByHash[d.hash] = stored
 			b.defOrigins = append(b.defOrigins, codedScope{m.file(d.at.File), d.at.Line})
+			b.unlisted = append(b.unlisted, m.entries.defText[d.start]&flagUnlisted != 0)
 			b.defs.add(uint64(stored), m.entries.defText[d.start:d.end])
 		}
 		if d.key != 0 {

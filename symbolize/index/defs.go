@@ -29,6 +29,8 @@ type Def struct {
 	Mangled bool
 	// Keyed means that it describes an exact key, so that an answer from a range is inexact.
 	Keyed bool
+	// Unlisted keeps one that has only exact keys out of search, as it describes a call and not a function.
+	Unlisted bool
 }
 
 // A def record is NUL-terminated strings between two groups of numbers, in an order that puts what
@@ -39,6 +41,7 @@ const (
 	flagMangled = 1 << iota
 	flagKeyed
 	flagNameIsSymbol
+	flagUnlisted
 )
 
 // A DefKey is a reader's own name for a definition. No two readers of one build may use the same key.
@@ -79,6 +82,9 @@ func appendDef(dst []byte, d *Def, file string) []byte {
 	}
 	if d.Keyed {
 		flags |= flagKeyed
+	}
+	if d.Unlisted {
+		flags |= flagUnlisted
 	}
 	if d.Name == d.Symbol {
 		flags, d.Name = flags|flagNameIsSymbol, ""

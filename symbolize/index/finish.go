@@ -13,7 +13,7 @@ import (
 // Finish writes the index in the form that [OpenFile] reads. The builder is then spent.
 func (b *Builder) Finish(w io.Writer) error {
 	b.defs.flush()
-	symbols := symbolLister{records: b.Records(tableSymbols), listed: make([]bool, len(b.defOrigins))}
+	symbols := symbolLister{records: b.Records(tableSymbols), listed: b.unlisted}
 	ranges := overlay(b.ranges)
 	b.writeRows(tableRanges, ranges, true)
 	symbols.addRanges(ranges)

@@ -156,7 +156,7 @@ func (r *Results) At(i int) *symbolize.Location {
 	}
 	l.Inexact, l.Hint = d.keyed && h.ranged, d.hint
 	for _, o := range summary.OriginHints {
-		if l.Hint == "" && o.Origin == d.frame.Origin && d.frame.Kind != symbolize.KindVariable {
+		if l.Hint == "" && o.Origin == d.frame.Origin && d.frame.Kind != symbolize.KindVariable && (!o.IfNoLine || l.Frames[0].Span.Line == 0) {
 			l.Hint = o.Hint
 		}
 	}

@@ -36,6 +36,8 @@ type Summary struct {
 type OriginHint struct {
 	Origin symbolize.Origin `json:"origin"`
 	Hint   string           `json:"hint"`
+	// IfNoLine keeps the hint from the answers that have a line.
+	IfNoLine bool `json:"if_no_line,omitempty"`
 }
 
 // AddTable lists a table, once.
