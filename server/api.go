@@ -60,6 +60,7 @@ func (a *api) handle(scopes []model.Scope, h handler) http.HandlerFunc {
 	return func(rw http.ResponseWriter, r *http.Request) {
 		start := time.Now()
 		w := &reply{ResponseWriter: rw}
+		w.conn, _ = r.Context().Value(connKey{}).(*gatheringConn)
 		err := a.serve(w, r, scopes, h)
 		begun := w.status != 0
 		if err != nil && !begun {

@@ -20,6 +20,8 @@ type reply struct {
 	// text says that the request has ?format=text.
 	text  bool
 	token *model.Token
+	// conn is nil under TLS, and on any other listener than Listener.
+	conn *gatheringConn
 }
 
 func (w *reply) WriteHeader(status int) {
@@ -51,7 +53,7 @@ type finalWriter interface{ writeFinal(p []byte) error }
 // writeFinal gives a body that comes in one piece a length. Chunks would cost another packet.
 func (w *reply) writeFinal(p []byte) error {
 	if w.status == 0 {
-		w.Header()["Content-Length"] = []string{strconv.Itoa(len(p))}
+		return w.sendBytes(http.StatusOK, p)
 	}
 	_, err := w.Write(p)
 	return err
@@ -96,8 +98,16 @@ func (w *reply) send(status int, value answer) error {
 func (w *reply) sendBytes(status int, body []byte) error {
 	w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
 	w.WriteHeader(status)
-	_, err := w.Write(body)
-	return err
+	if w.conn == nil || len(body) < 2<<10 || len(body) > 2*flushAt {
+		_, err := w.Write(body)
+		return err
+	}
+	return w.conn.gather(func() error {
+		if _, err := w.Write(body); err != nil {
+			return err
+		}
+		return http.NewResponseController(w.ResponseWriter).Flush()
+	})
 }
 
 var statuses = []struct {

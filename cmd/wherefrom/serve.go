@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -64,14 +63,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	defer service.Close()
 
-	httpServer := &http.Server{
-		Handler:           service.Handler(),
-		ReadHeaderTimeout: 30 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(libraryLog, slog.LevelWarn),
-	}
+	httpServer := service.NewHTTPServer()
+	httpServer.ErrorLog = slog.NewLogLogger(libraryLog, slog.LevelWarn)
 	failed := make(chan error, 1)
-	go func() { failed <- httpServer.Serve(listener) }()
+	go func() { failed <- httpServer.Serve(server.Listener{TCPListener: listener.(*net.TCPListener)}) }()
 	log.Info().Str("url", url).Str("data_dir", c.DataDir).Str("version", version()).Msg("listening")
 	if c.Demo {
 		if err := demo(ctx, &client.Client{URL: url, Token: c.Server.Auth.AdminToken}, tokenPath); err != nil {
