@@ -35,7 +35,8 @@ func listFunctions(p *object.Program, symbols *unitSymbols, tables *frameTables)
 	return append(functions, strays...)
 }
 
-func symbolFunctions(table *object.SymbolTable, symbols *unitSymbols) (functions []function) {
+func symbolFunctions(table *object.SymbolTable, symbols *unitSymbols) []function {
+	functions := make([]function, 0, len(table.All))
 	for group := range table.Groups {
 		s := &group[0]
 		if s.Kind != object.Function || s.Size == 0 {

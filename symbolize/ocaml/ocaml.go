@@ -37,9 +37,8 @@ func Read(b *index.Builder, p *object.Program) (err error) {
 		return nil
 	}
 	functions := listFunctions(p, symbols, tables)
-	w := newWriter(b.NewEntries(index.RankLanguage), p, tables)
+	w := newWriter(b, p, tables)
 	w.addAll(functions, readLines(p))
-	b.Add(w.entries)
 	describe(&b.Summary, p, tables, w.hasLines)
 	if tables != nil {
 		judgeFramePointers(&b.Summary, p.Arch, tables.memory, functions)

@@ -1,6 +1,7 @@
 package ocaml
 
 import (
+	"slices"
 	"sort"
 	"strings"
 
@@ -15,18 +16,21 @@ const memprofMark = 2
 // A writer turns functions into entries.
 type writer struct {
 	chainReader
+	builder  *index.Builder
 	callSize symbolize.Address // of a direct call
 	hasLines bool
 
 	// These hold what belongs to one function: all its chains, and where each ends.
 	places  []place
 	ends    []int
-	sites   []index.Site
 	records []symbolize.Address
+
+	// These hold the keys of one unit.
+	calls, descriptors, allocations []index.KeyEntry
 }
 
-func newWriter(entries *index.Entries, p *object.Program, tables *frameTables) *writer {
-	w := &writer{chainReader: chainReader{tables, entries, map[symbolize.Address]*label{}}, callSize: 4}
+func newWriter(b *index.Builder, p *object.Program, tables *frameTables) *writer {
+	w := &writer{chainReader: chainReader{tables, b.NewEntries(index.RankLanguage), map[symbolize.Address]*label{}}, builder: b, callSize: 4}
 	if p.Arch == "x86_64" {
 		w.callSize = 5
 	}
@@ -47,10 +51,13 @@ func (w *writer) addAll(functions []function, lines lineTable) {
 		if len(rows) > 0 && rows[0].Address == f.Start {
 			def.At, w.hasLines = index.Span{File: rows[0].File, Line: rows[0].Line, Column: rows[0].Column}, true
 		}
-		own := owner{def.Name, w.entries.Define(def)}
-		w.addBody(f, own.def, rows)
+		own := owner{def.Name, w.entries.Scope(index.NoScope, w.entries.Define(def), index.Span{})}
+		w.addBody(f, own.scope, rows)
 		for j := range f.descriptors {
 			w.addDescriptor(&f.descriptors[j], w.chain(j), own)
+		}
+		if i == len(functions)-1 || functions[i+1].unit != f.unit {
+			w.flush()
 		}
 	}
 }
@@ -96,25 +103,25 @@ func (w *writer) define(f *function, neighbours []function) index.Def {
 }
 
 // addBody adds a function's range. Of the rows at its entry the first is its definition, and the last its first instruction's.
-func (w *writer) addBody(f *function, def index.DefID, rows []index.Line) {
-	if len(rows) == 0 {
-		w.entries.AddRange(f.Range, index.Site{Def: def})
-		return
-	}
+func (w *writer) addBody(f *function, scope index.ScopeID, rows []index.Line) {
 	if n := sort.Search(len(rows), func(i int) bool { return rows[i].Address > f.Start }); n > 1 {
 		for i := 1; i < n; i++ {
 			rows[i].Address++
 		}
 	}
-	if stubs, found := w.firstStub(f, rows[len(rows)-1]); found {
+	if stubs, found := w.firstStub(f, rows); found {
 		rows = append(rows, index.Line{Address: stubs})
 	}
-	w.entries.AddFunction(index.Function{Range: f.Range, Scope: w.entries.Scope(index.NoScope, def, index.Span{}), Lines: rows})
+	w.entries.AddFunction(index.Function{Range: f.Range, Scope: scope, Lines: rows})
 }
 
 // firstStub finds the calls to the collector and to failed bounds checks, which follow a function's body.
 // They have no rows of their own, and would take the line of whatever came last.
-func (w *writer) firstStub(f *function, last index.Line) (start symbolize.Address, found bool) {
+func (w *writer) firstStub(f *function, rows []index.Line) (start symbolize.Address, found bool) {
+	if len(rows) == 0 {
+		return 0, false
+	}
+	last := rows[len(rows)-1]
 	for i := range f.descriptors {
 		d, chain := &f.descriptors[i], w.chain(i)
 		if start = d.returnAddress - w.callSize; start > last.Address && (d.allocates || len(chain) == 0 || chain[0].span.Line != last.Line) {
@@ -126,42 +133,59 @@ func (w *writer) firstStub(f *function, last index.Line) (start symbolize.Addres
 
 // An owner is the function that a descriptor is in.
 type owner struct {
-	name string
-	def  index.DefID
+	name  string
+	scope index.ScopeID
 }
 
-// addDescriptor adds all the addresses by which a call is known: its return address, its last byte, which
-// is what a profiler or a person has after stepping back, and what raw backtraces hold.
+// addDescriptor adds a call by its return address, and by what raw backtraces hold.
 func (w *writer) addDescriptor(d *descriptor, chain []place, own owner) {
-	sites := w.toSites(chain, own)
-	w.entries.AddKey(index.KeyReturn, d.returnAddress, sites...)
-	w.entries.AddKey(index.KeyExact, d.returnAddress-1, sites...)
-	w.entries.AddKey(index.KeyAny, d.address, sites...)
+	k := w.key(chain, own)
+	w.calls = append(w.calls, index.KeyEntry{Address: d.returnAddress, Scope: k.Scope, Span: k.Span})
+	w.descriptors = append(w.descriptors, index.KeyEntry{Address: d.address, Scope: k.Scope, Span: k.Span})
 	w.records = w.tables.allocationRecords(w.records[:0], d)
 	for _, record := range w.records {
 		if len(w.records) > 1 {
-			chain = w.appendChain(w.places, record)[len(w.places):]
-			sites = w.toSites(chain, own)
+			k = w.key(w.appendChain(w.places, record)[len(w.places):], own)
 		}
-		w.entries.AddKey(index.KeyAny, record+memprofMark, sites...)
+		k.Address = record + memprofMark
+		w.allocations = append(w.allocations, k)
 	}
 }
 
-func (w *writer) toSites(chain []place, own owner) []index.Site {
-	w.sites = w.sites[:0]
-	for i, p := range chain {
-		site := index.Site{Def: own.def, Span: p.span}
-		if i < len(chain)-1 || p.name != "" && p.name != own.name {
-			if !p.defined {
-				p.def = w.entries.Define(index.Def{Name: p.name, Module: moduleOf(p.name), Kind: symbolize.KindFunction, Origin: Origin, Unlisted: true})
-				p.defined = true
-			}
-			site.Def = p.def
+// key makes the scopes of a chain. One with no place is in its function, at no line.
+func (w *writer) key(chain []place, own owner) index.KeyEntry {
+	k := index.KeyEntry{Scope: own.scope}
+	for i, p := range slices.Backward(chain) {
+		switch {
+		case i < len(chain)-1:
+			k.Scope = w.entries.Scope(k.Scope, w.labelDef(p.label), k.Span)
+		case p.name != "" && p.name != own.name:
+			k.Scope = w.entries.Scope(index.NoScope, w.labelDef(p.label), index.Span{})
 		}
-		w.sites = append(w.sites, site)
+		k.Span = p.span
 	}
-	if len(chain) == 0 {
-		w.sites = append(w.sites, index.Site{Def: own.def})
+	return k
+}
+
+func (w *writer) labelDef(l *label) index.DefID {
+	if !l.defined {
+		l.def = w.entries.Define(index.Def{Name: l.name, Module: moduleOf(l.name), Kind: symbolize.KindFunction, Origin: Origin, Unlisted: true})
+		l.defined = true
 	}
-	return w.sites
+	return l.def
+}
+
+// flush hands a unit's entries to the builder, so that the next one uses the same memory.
+func (w *writer) flush() {
+	w.entries.AddKeys(index.KeyReturn, w.calls)
+	for i := range w.calls { // a call's last byte is what a profiler or a person has after stepping back
+		w.calls[i].Address--
+	}
+	w.entries.AddKeys(index.KeyExact, w.calls)
+	slices.Reverse(w.descriptors)
+	w.entries.AddKeys(index.KeyAny, w.descriptors)
+	w.entries.AddKeys(index.KeyAny, w.allocations)
+	w.builder.Add(w.entries)
+	w.calls, w.descriptors, w.allocations = w.calls[:0], w.descriptors[:0], w.allocations[:0]
+	clear(w.labels)
 }
