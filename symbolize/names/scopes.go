@@ -35,11 +35,7 @@ func Scopes(name string) iter.Seq2[string, string] {
 // IsOperator reports whether a text begins with the keyword operator.
 func IsOperator(text string) bool {
 	rest, found := strings.CutPrefix(text, "operator")
-	return found && rest != "" && !isWordByte(rest[0]) && rest[0] != ':'
-}
-
-func isWordByte(b byte) bool {
-	return b == '_' || b == '$' || b >= 0x80 || b >= '0' && b <= '9' || b|0x20 >= 'a' && b|0x20 <= 'z'
+	return found && rest != "" && !isWordByte[rest[0]] && rest[0] != ':'
 }
 
 // NamespaceOf gives the named namespaces that a qualified name begins with. A name does not tell a

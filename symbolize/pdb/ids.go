@@ -3,6 +3,8 @@ package pdb
 import (
 	"path"
 	"strings"
+
+	"github.com/wherefrom/wherefrom/symbolize/names"
 )
 
 // The kinds of ID record that are read.
@@ -26,16 +28,43 @@ func (t *idTable) function(id uint32) (name string, typ uint32) {
 	kind, c := t.record(id)
 	switch kind {
 	case leafFunctionID:
-		scope = t.text(c.U32())
+		scope = nameAnonymous(t.text(c.U32()))
 	case leafMethodID:
 		scope = t.types.text(c.U32())
 	default:
 		return "", 0
 	}
-	if typ, name = c.U32(), c.CString(); scope != "" {
-		name = scope + "::" + name
+	if typ, name = c.U32(), c.CString(); scope == "" {
+		return name, typ
 	}
-	return name, typ
+	if name == "{ctor}" || name == "{dtor}" { // as MSVC calls them here
+		var class string
+		for _, part := range names.Scopes(scope + "::") {
+			class = part
+		}
+		if before, _, _ := strings.Cut(class, "<"); before != "" {
+			class = before
+		}
+		if name == "{dtor}" {
+			class = "~" + class
+		}
+		name = class
+	}
+	return scope + "::" + name, typ
+}
+
+// nameAnonymous spells anonymous namespaces as the names of procedures do, where MSVC has ?A0x and a hash.
+func nameAnonymous(scope string) string {
+	if !strings.Contains(scope, "?A0x") {
+		return scope
+	}
+	parts := strings.Split(scope, "::")
+	for i, part := range parts {
+		if strings.HasPrefix(part, "?A0x") {
+			parts[i] = "`anonymous namespace'"
+		}
+	}
+	return strings.Join(parts, "::")
 }
 
 // text reads a string. A long one begins with a list of others.
