@@ -5,25 +5,33 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
+	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
 
 // ErrNoStack means that an input holds no stack in any format that is read.
 var ErrNoStack = errors.New("no stack found")
 
-// Parsed is a report's images and raw stacks. It holds nothing else of a core's memory or of a log, and
-// can be stored as JSON and resolved again when more builds have come.
+const formatList = "glibc backtraces, sanitizer reports, Rust backtraces (RUST_BACKTRACE=full), Go tracebacks and runtime.Callers lists, " +
+	"gdb, eu-stack, perf script, the kernel's segfault line, bare addresses with or without /proc/PID/maps, GHC's +RTS -xc, " +
+	"Apple crash reports, WebAssembly stack traces, ELF cores, perf.data, pprof profiles, and GHC heap profiles and eventlogs"
+
+// Parsed is a report's images and raw stacks. Its JSON holds nothing else of a core's memory or of a log, and
+// can be stored and resolved again when more builds have come.
 type Parsed struct {
 	// Format is the parser's name, unless the parser sets another.
 	Format string `json:"format"`
 	stack.Request
 	Warnings []string  `json:"warnings,omitempty"`
 	Builds   Selection `json:"builds,omitzero"`
+
+	log []string // a text's lines, for annotating
 }
 
 // An input is what the parser of a file format is given.
@@ -32,13 +40,6 @@ type input struct {
 	data    []byte
 	library Library
 	builds  Selection
-}
-
-// A text is what the parser of a text format is given.
-type text struct {
-	// lines have no line ends, colour codes, log prefixes or white space around them. A frame that was
-	// read from lines[i] has Line i+1.
-	lines []string
 }
 
 // Every parser gives nil and no error for an input of another format.
@@ -53,43 +54,66 @@ var (
 		name  string
 		parse func(*text) (*Parsed, error)
 	}{
-		{"apple", parseApple}, {"wasm", parseWasm},
+		{"apple", parseApple}, {"wasm", parseWasm}, {"log", parseLog},
 	}
 )
 
+// DefaultMaxText is the size of the largest text that [Parse] reads.
+const DefaultMaxText = 64 << 20
+
 // Parse reads a report of any format. It needs the library only to unwind cores and profiles.
 func Parse(ctx context.Context, library Library, data []byte, builds Selection) (*Parsed, error) {
-	finish := func(p *Parsed, name string) *Parsed {
-		if p != nil {
-			if p.Builds = builds; p.Format == "" {
-				p.Format = name
-			}
-		}
-		return p
-	}
+	return ParseLimited(ctx, library, data, builds, DefaultMaxText)
+}
+
+// ParseLimited is [Parse] with another limit on the size of a text.
+func ParseLimited(ctx context.Context, library Library, data []byte, builds Selection, maxText int64) (*Parsed, error) {
 	for _, f := range fileFormats {
-		if p, err := f.parse(ctx, &input{data, library, builds}); p != nil || err != nil {
-			return finish(p, f.name), err
+		p, err := f.parse(ctx, &input{data, library, builds})
+		if err != nil {
+			return nil, err
+		}
+		if p != nil {
+			p.Format, p.Builds = cmp.Or(p.Format, f.name), builds
+			return p, nil
 		}
 	}
-	t := &text{}
-	for line := range strings.Lines(string(data)) {
-		t.lines = append(t.lines, strings.TrimSpace(line))
+	if what := describeBinary(data); what != "" {
+		return nil, fmt.Errorf("%w: this is %s; the formats that are read are %s", ErrNoStack, what, formatList)
 	}
+	if int64(len(data)) > maxText {
+		return nil, fmt.Errorf("%w: a text report may have %d bytes, and this has %d; send the part of the log around the crash", symbolize.ErrTooLarge, maxText, len(data))
+	}
+	t := newText(data)
 	for _, f := range textFormats {
-		if p, err := f.parse(t); p != nil || err != nil {
-			return finish(p, f.name), err
+		p, err := f.parse(t)
+		if err != nil {
+			return nil, err
+		}
+		if p != nil {
+			p.Format, p.Builds, p.log = cmp.Or(p.Format, f.name), builds, t.shown
+			return p, nil
 		}
 	}
-	return nil, fmt.Errorf("%w in the report", ErrNoStack)
+	return nil, fmt.Errorf("%w in the text; the formats that are read are %s", ErrNoStack, formatList)
 }
 
 // Resolve matches the images to builds and resolves every stack. It does not change p.
 func (p *Parsed) Resolve(ctx context.Context, library Library) (*stack.Report, error) {
-	report, err := stack.Resolve(ctx, library, p.Request)
+	m, err := newMatcher(ctx, library, p.Builds)
 	if err != nil {
 		return nil, err
 	}
-	report.Format, report.Warnings = p.Format, append(report.Warnings, p.Warnings...)
-	return report, nil
+	request := p.Request
+	var matches []match
+	if request.Images, matches, err = m.matchAll(ctx, p.Images); err != nil {
+		return nil, err
+	}
+	report, err := stack.Resolve(ctx, library, request)
+	if err != nil {
+		return nil, err
+	}
+	unmatched, err := m.explain(ctx, report.Images, matches)
+	report.Format, report.Log, report.Warnings = p.Format, p.log, slices.Concat(report.Warnings, unmatched, p.Warnings)
+	return report, err
 }

@@ -1,6 +1,10 @@
 package stack
 
-import "github.com/wherefrom/wherefrom/symbolize"
+import (
+	"fmt"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+)
 
 // A Frame is one address of a stack, with all that its producer knew of it.
 type Frame struct {
@@ -24,6 +28,8 @@ type Frame struct {
 	Known []symbolize.Frame `json:"known,omitempty"`
 	// Line is where a text holds the frame, counted from 1.
 	Line int `json:"line,omitempty"`
+	// Lines is how many lines, up to Line, it takes, if more than one.
+	Lines int `json:"lines,omitempty"`
 }
 
 // A SymbolOffset is a place that is so many bytes past the start of a symbol.
@@ -41,26 +47,44 @@ const (
 	Exact Role = ""
 	// Return is the address after a call.
 	Return Role = "return"
+	// Caller is a return address, unless the frame before is a signal trampoline, which its producer does not mark.
+	Caller Role = "caller"
+	// Moved is a Caller that its producer has stepped back, as the sanitizers do.
+	Moved Role = "moved"
+	// MaybeMoved is a Caller that its producer may have stepped back, unless it follows a signal trampoline.
+	MaybeMoved Role = "maybe_moved"
+	// Either is exact or a return address: the first of a bare list.
+	Either Role = "either"
 )
 
-// Link turns a run-time address into a link-time address of the image's build. It is false if the image does not hold it.
-func (m *Image) Link(build *Build, address symbolize.Address) (symbolize.Address, bool) {
-	for _, mapping := range m.Mappings {
-		if mapping.Start <= address && address < mapping.End {
-			return build.addressOf(mapping.Offset + symbolize.FileOffset(address-mapping.Start))
-		}
+// OriginReport marks frames that a report itself names.
+const OriginReport symbolize.Origin = "report"
+
+func (f *Frame) check(images int) error {
+	switch {
+	case f.Image < 0 || f.Image > images:
+		return fmt.Errorf("%w: a frame names image %d of %d", symbolize.ErrInvalid, f.Image, images)
+	case f.Image == 0 && (f.Link != nil || f.Offset != nil || f.Symbol != nil):
+		return fmt.Errorf("%w: a frame with link_address, file_offset or symbol must name its image", symbolize.ErrInvalid)
 	}
-	loaded := loadedImage{Image: *m, build: build}
-	loaded.bias = loaded.loadBias()
-	holds, _ := loaded.holds(address)
-	return address - loaded.bias, holds && len(m.Mappings) == 0
+	switch f.Role {
+	case Exact, Return, Caller, Moved, MaybeMoved, Either:
+		return nil
+	}
+	return fmt.Errorf("%w: %.40q is no role; give return, caller, moved, maybe_moved, either or none", symbolize.ErrInvalid, f.Role)
 }
 
-func (b *Build) addressOf(offset symbolize.FileOffset) (symbolize.Address, bool) {
-	for _, s := range b.Index.Summary().Segments {
-		if offset >= s.Offset && uint64(offset-s.Offset) < s.FileSize {
-			return s.Address + symbolize.Address(offset-s.Offset), true
+// framesOf spells out what a list of addresses means.
+func framesOf(raw *Stack) []Frame {
+	if raw.Addresses == nil {
+		return raw.Frames
+	}
+	frames := make([]Frame, len(raw.Addresses))
+	for i, address := range raw.Addresses {
+		frames[i].Address = address
+		if i > 0 || raw.FirstIsReturn {
+			frames[i].Role = Caller
 		}
 	}
-	return 0, false
+	return frames
 }

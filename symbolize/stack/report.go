@@ -1,11 +1,6 @@
 package stack
 
-import (
-	"encoding/json"
-	"fmt"
-
-	"github.com/wherefrom/wherefrom/symbolize"
-)
+import "github.com/wherefrom/wherefrom/symbolize"
 
 // A Report is resolved stacks.
 type Report struct {
@@ -13,7 +8,17 @@ type Report struct {
 	Images   []ImageReport `json:"images"`
 	Stacks   []Trace       `json:"stacks"`
 	Warnings []string      `json:"warnings,omitempty"`
+
+	// Log is the text that the stacks were read from, which the text form annotates.
+	Log []string `json:"-"`
 }
+
+// The ways in which an image comes by its build.
+const (
+	MatchedByID      = "build_id"     // the report has the ID
+	MatchedByName    = "name"         // one of the builds that were named has the module's file name or SONAME
+	MatchedByProgram = "only_program" // the builds that were named hold one program
+)
 
 // An ImageReport says whether an image's build was found, and how.
 type ImageReport struct {
@@ -21,16 +26,34 @@ type ImageReport struct {
 	Found     bool             `json:"found"`
 	Status    symbolize.Status `json:"status"`
 	MatchedBy string           `json:"matched_by,omitempty"`
+	Fit       Fit              `json:"fit,omitempty"` // of a presumed build
+	// BaseInferred means that LoadBias was worked out from the addresses.
+	BaseInferred bool `json:"base_inferred,omitempty"`
+	// Candidates are the builds that an image with none might be.
+	Candidates []Candidate `json:"candidates,omitempty"`
+	Entries    int         `json:"entries,omitempty"` // how many lie in it
+}
+
+// A Candidate is a build that an image might be.
+type Candidate struct {
+	BuildID symbolize.BuildID `json:"build_id"`
+	// Names are its files' names, the best first, and its SONAME.
+	Names []string `json:"names,omitempty"`
+	Label string   `json:"label,omitempty"` // its project, version and commit
 }
 
 // A Trace is one resolved stack, innermost first.
 type Trace struct {
-	Title       string  `json:"title,omitempty"`
-	Weight      int64   `json:"weight,omitempty"`
-	Unit        string  `json:"unit,omitempty"`
-	Fingerprint string  `json:"fingerprint,omitempty"`
-	Entries     []Entry `json:"entries"`
-	Cycles      []Cycle `json:"cycles,omitempty"`
+	Title  string `json:"title,omitempty"`
+	Weight int64  `json:"weight,omitempty"`
+	Unit   string `json:"unit,omitempty"`
+	// Fingerprint is equal for one path through the user's functions, in any build. It is empty if no frame has a name.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Entries at one place share their frames.
+	Entries []Entry `json:"entries"`
+	Cycles  []Cycle `json:"cycles,omitempty"`
+	// FirstOwn is the first frame of the user's own code, past any signal handler.
+	FirstOwn *FramePlace `json:"first_own,omitempty"`
 	// Series is a heap band's size over time.
 	Series []Sample `json:"series,omitempty"`
 	// History is the replay of a stack of events.
@@ -40,17 +63,16 @@ type Trace struct {
 	layout func(dst []byte, t *Trace) []byte
 }
 
+// A FramePlace is a frame of an entry, each counted from 0.
+type FramePlace struct {
+	Entry int `json:"entry"`
+	Frame int `json:"frame"`
+}
+
 // A Sample is a heap band's size at one time.
 type Sample struct {
 	Seconds float64 `json:"seconds"`
 	Bytes   int64   `json:"bytes"`
-}
-
-// A Cycle is Length entries, from Start on, that occur Repeats times in a row.
-type Cycle struct {
-	Start   int `json:"start"`
-	Length  int `json:"length"`
-	Repeats int `json:"repeats"`
 }
 
 // An Entry is one stack frame: a location at a run-time address.
@@ -62,47 +84,10 @@ type Entry struct {
 	FoundBy     string            `json:"found_by,omitempty"`
 	// Image is the place in the report's images of the one that holds the address, counted from 1.
 	Image int `json:"image,omitempty"`
+	// Line is where the report's text holds the frame, counted from 1.
+	Line int `json:"line,omitempty"`
 	*GHCFrame
-}
 
-// AppendJSON appends the report as encoding/json would.
-func (r *Report) AppendJSON(dst []byte) []byte {
-	data, _ := json.Marshal(r) // it holds nothing that can fail to encode
-	return append(dst, data...)
-}
-
-// AppendText appends a person's view of the report.
-func (r *Report) AppendText(dst []byte) []byte {
-	for i := range r.Stacks {
-		t := &r.Stacks[i]
-		if i > 0 {
-			dst = append(dst, '\n')
-		}
-		if t.Title != "" {
-			dst = fmt.Appendf(dst, "%s\n", symbolize.Printable(t.Title))
-		}
-		if t.layout != nil {
-			dst = t.layout(dst, t)
-			continue
-		}
-		for n := range t.Entries {
-			dst = t.Entries[n].appendText(dst, n)
-		}
-	}
-	for _, warning := range r.Warnings {
-		dst = fmt.Appendf(dst, "warning: %s\n", symbolize.Printable(warning))
-	}
-	return dst
-}
-
-func (e *Entry) appendText(dst []byte, n int) []byte {
-	lead := fmt.Sprintf("#%-3d %14s ", n, e.Address)
-	if len(e.Frames) == 0 {
-		return fmt.Appendf(dst, "%s?? (%s)\n", lead, e.Status.Explain())
-	}
-	for i := range e.Frames {
-		dst = append(e.Frames[i].AppendText(append(dst, lead...)), '\n')
-		lead = fmt.Sprintf("%*s", len(lead), "")
-	}
-	return dst
+	told  bool // the frames are the report's own words
+	lines int  // how many lines of the text, up to Line, the frame takes
 }

@@ -47,6 +47,11 @@ type Image struct {
 	Mappings []Mapping `json:"mappings,omitempty"`
 	// Process tells address spaces apart: a stack's addresses are sought in the images of its own.
 	Process int `json:"process,omitempty"`
+
+	// InferBase asks for the place at which the stacks' addresses fit the build, where nothing else gives it.
+	InferBase bool `json:"infer_base,omitempty"`
+	// Presumed means that the build ID was not recorded with the addresses, so that they must be checked against it.
+	Presumed bool `json:"presumed,omitempty"`
 }
 
 // A Mapping is a part of a file at run-time addresses, from Start up to but not including End.
@@ -54,6 +59,10 @@ type Mapping struct {
 	Start  symbolize.Address    `json:"start"`
 	End    symbolize.Address    `json:"end"`
 	Offset symbolize.FileOffset `json:"offset"`
+	// Code means that it is known to be executable, which places a build of which only a debug file is at hand.
+	Code bool `json:"code,omitempty"`
+	// NoOffset means that Offset is unknown.
+	NoOffset bool `json:"no_offset,omitempty"`
 }
 
 // A Stack holds one of its lists, each innermost first but for Events.
@@ -67,6 +76,10 @@ type Stack struct {
 
 	// Frames are addresses of which more is known than Addresses can say.
 	Frames []Frame `json:"frames,omitempty"`
+	// Bare means that the frames are a list of numbers from an unknown producer.
+	Bare bool `json:"bare,omitempty"`
+	// Site is a line that one of the frames is known to be at, such as that of a panic. It helps to infer a base.
+	Site symbolize.Span `json:"site,omitzero"`
 
 	// Addresses are run-time addresses: the first exact, unless FirstIsReturn, and the rest return addresses.
 	Addresses     symbolize.AddressList `json:"addresses,omitempty"`

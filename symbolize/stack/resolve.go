@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/wherefrom/wherefrom/symbolize"
-	"github.com/wherefrom/wherefrom/symbolize/index"
 )
 
 // Resolve decodes and resolves every stack. A build that the library lacks costs only its own entries.
@@ -14,31 +13,45 @@ func Resolve(ctx context.Context, library Library, request Request) (*Report, er
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Format: "stacks", Images: []ImageReport{}, Stacks: make([]Trace, len(request.Stacks))}
+	report := &Report{Format: "stacks", Stacks: make([]Trace, len(request.Stacks))}
+	var walks []*walk
 	for i := range request.Stacks {
 		raw, trace := &request.Stacks[i], &report.Stacks[i]
 		trace.Title, trace.Weight, trace.Unit, trace.Series = raw.Title, raw.Weight, raw.Unit, raw.Series
-		if err := s.decode(ctx, raw, trace); err != nil {
+		if err := s.decode(ctx, raw, trace, &walks); err != nil {
 			return nil, fmt.Errorf("stack %d: %w", i+1, err)
 		}
 	}
-	for _, m := range s.images {
-		report.Images = append(report.Images, ImageReport{Image: m.Image, Found: m.build != nil, Status: m.status, MatchedBy: "build_id"})
+	if err := s.resolveWalks(ctx, walks); err != nil {
+		return nil, err
 	}
-	report.Warnings = s.warnings
+	reader := newReader(s)
+	for i := range report.Stacks {
+		reader.read(&report.Stacks[i])
+	}
+	report.Images, report.Warnings = s.describeImages(report.Stacks), s.warnings
 	return report, nil
 }
 
-// decode fills in a trace from whichever list the stack holds.
-func (s *space) decode(ctx context.Context, raw *Stack, trace *Trace) error {
+// decode fills in a trace from whichever list the stack holds. Native frames join the walks instead.
+func (s *space) decode(ctx context.Context, raw *Stack, trace *Trace, walks *[]*walk) error {
+	queue := func(context.Context, *Stack, *Trace) error {
+		for i := range raw.Frames {
+			if err := raw.Frames[i].check(len(s.images)); err != nil {
+				return err
+			}
+		}
+		*walks = append(*walks, newWalk(raw, trace))
+		return nil
+	}
 	var decode func(context.Context, *Stack, *Trace) error
 	lists := 0
 	for _, kind := range []struct {
 		given  bool
 		decode func(context.Context, *Stack, *Trace) error
 	}{
-		{raw.Addresses != nil, s.decodeAddresses},
-		{raw.Frames != nil, s.decodeFrames},
+		{raw.Addresses != nil, queue},
+		{raw.Frames != nil, queue},
 		{raw.GHCWords != nil, s.decodeGHCWords},
 		{raw.CostCentres != nil, s.decodeCostCentres},
 		{raw.CostCentreIDs != nil, s.decodeCostCentreIDs},
@@ -50,43 +63,29 @@ func (s *space) decode(ctx context.Context, raw *Stack, trace *Trace) error {
 		}
 	}
 	if lists != 1 {
-		return fmt.Errorf("%w: give exactly one of addresses, ghc_words, cost_centres, cost_centre_ids, ocaml_entries and events", symbolize.ErrInvalid)
+		return fmt.Errorf("%w: give exactly one of addresses, frames, ghc_words, cost_centres, cost_centre_ids, ocaml_entries and events", symbolize.ErrInvalid)
 	}
 	return decode(ctx, raw, trace)
 }
 
-func (s *space) decodeAddresses(ctx context.Context, raw *Stack, trace *Trace) (err error) {
-	queries := make([]index.Query, len(raw.Addresses))
-	for i, address := range raw.Addresses {
-		queries[i] = index.Query{Address: address, Return: i > 0 || raw.FirstIsReturn}
-	}
-	trace.Entries, err = s.locate(ctx, queries)
-	return err
-}
-
-func (s *space) decodeFrames(ctx context.Context, raw *Stack, trace *Trace) error {
-	for _, f := range raw.Frames {
-		entry := Entry{Location: symbolize.Location{Address: f.Address, Status: symbolize.StatusUnmapped}}
-		for i, m := range s.images {
-			if f.Image != i+1 && (f.Image != 0 || m.Process != raw.Process) || m.build == nil {
-				continue
-			}
-			address, ok := m.Link(m.build, f.Address)
-			if !ok {
-				continue
-			}
-			location, err := m.build.Index.Locate(ctx, index.Query{Address: address, Return: f.Role == Return})
-			if err != nil {
-				return err
-			}
-			entry.Location, entry.BuildID, entry.Image = *location, m.build.ID, i+1
-			break
+func (s *space) describeImages(traces []Trace) []ImageReport {
+	images := make([]ImageReport, len(s.images))
+	for i, m := range s.images {
+		r := &images[i]
+		*r = ImageReport{Image: m.Image, Found: m.build != nil, Status: m.status, Fit: m.fit.verdict(), BaseInferred: m.inferred}
+		if m.BuildID != "" {
+			r.MatchedBy = MatchedByID
 		}
-		if f.Known != nil {
-			entry.Status, entry.Frames = symbolize.StatusOK, f.Known
+		if m.inferred {
+			r.LoadBias = &m.bias
 		}
-		entry.Address, entry.TailCall, entry.SignalFrame, entry.FoundBy = f.Address, f.TailCall, f.SignalFrame, f.FoundBy
-		trace.Entries = append(trace.Entries, entry)
 	}
-	return nil
+	for i := range traces {
+		for j := range traces[i].Entries {
+			if n := traces[i].Entries[j].Image; n > 0 {
+				images[n-1].Entries++
+			}
+		}
+	}
+	return images
 }

@@ -10,132 +10,102 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize/index"
 )
 
-// A space is a process's images. It is the one place where run-time addresses become link-time ones.
+// A space is the images of a request.
 type space struct {
-	images   []*loadedImage
-	warnings []string
-}
-
-type loadedImage struct {
-	Image
-	build  *Build           // nil unless the status is ok
-	status symbolize.Status // of every address in it, if there is no build
-	bias   symbolize.Address
+	images    []*loadedImage
+	processes map[int][]*loadedImage
+	warnings  []string
 }
 
 func openSpace(ctx context.Context, library Library, images []Image) (*space, error) {
-	s := &space{}
+	s := &space{processes: map[int][]*loadedImage{}}
+	opened := map[string]loadedImage{"": {status: symbolize.StatusUnknownBuild}}
+	fits := map[*Build]*fit{}
 	for i, image := range images {
 		if image.LoadBias != nil && image.Base != nil {
 			return nil, fmt.Errorf("%w: image %d has both load_bias and base; give one", symbolize.ErrInvalid, i+1)
 		}
-		loaded := &loadedImage{Image: image, status: symbolize.StatusOK}
-		build, err := library.Open(ctx, image.BuildID)
-		switch {
-		case errors.Is(err, ErrUnknownBuild):
-			loaded.status = symbolize.StatusUnknownBuild
-		case errors.Is(err, ErrIndexing):
-			loaded.status = symbolize.StatusIndexing
-		case err != nil:
-			return nil, err
-		default:
-			loaded.build = build
+		m, ok := opened[image.BuildID]
+		if !ok {
+			var err error
+			if m.build, m.status, err = open(ctx, library, image.BuildID); err != nil {
+				return nil, err
+			}
+			opened[image.BuildID] = m
 		}
-		loaded.bias = loaded.loadBias()
-		s.images = append(s.images, loaded)
+		m.Image, m.number, m.system = image, i+1, IsSystemModule(image.Name)
+		if m.build != nil {
+			m.system = m.system || IsSystemModule(m.build.Name)
+			if m.Presumed && fits[m.build] == nil {
+				fits[m.build] = &fit{}
+			}
+			if m.Presumed {
+				m.fit = fits[m.build]
+			}
+		}
+		m.place()
+		s.images, s.processes[m.Process] = append(s.images, &m), append(s.processes[m.Process], &m)
 	}
 	return s, nil
 }
 
+func open(ctx context.Context, library Library, id string) (*Build, symbolize.Status, error) {
+	build, err := library.Open(ctx, id)
+	switch {
+	case errors.Is(err, ErrUnknownBuild):
+		return nil, symbolize.StatusUnknownBuild, nil
+	case errors.Is(err, ErrIndexing):
+		return nil, symbolize.StatusIndexing, nil
+	}
+	return build, symbolize.StatusOK, err
+}
+
+// maxWarnings keeps a report with a fault in every stack readable.
+const maxWarnings = 100
+
 func (s *space) warn(format string, args ...any) {
+	if len(s.warnings) >= maxWarnings {
+		return
+	}
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(s.warnings, warning) {
 		s.warnings = append(s.warnings, warning)
 	}
 }
 
-func (m *loadedImage) segments() []symbolize.Segment {
-	if m.build == nil {
-		return nil
-	}
-	return m.build.Index.Summary().Segments
+// find gives the image of a run-time address, or nil.
+func (s *space) find(address symbolize.Address) *loadedImage {
+	m, _ := findAmong(s.images, address)
+	return m
 }
 
-func (m *loadedImage) loadBias() symbolize.Address {
-	const pageSize = 0x1000
-	switch segments := m.segments(); {
-	case m.LoadBias != nil:
-		return *m.LoadBias
-	case m.Base == nil:
-		return 0
-	case len(segments) == 0:
-		return *m.Base
-	default:
-		return *m.Base - segments[0].Address&^(pageSize-1)
-	}
-}
-
-// holds reports whether a run-time address is in the image, and whether that is known or only possible.
-func (m *loadedImage) holds(address symbolize.Address) (holds, known bool) {
-	segments := m.segments()
-	switch {
-	case m.Start != nil && address < *m.Start, m.End != nil && address >= *m.End:
-		return false, true
-	case m.End != nil && (m.Start != nil || address >= m.bias):
-		return true, true
-	case len(segments) == 0:
-		return address >= m.bias, false
-	}
-	extent := symbolize.Range{Start: segments[0].Address, End: segments[len(segments)-1].Range().End}
-	return extent.Contains(address - m.bias), true
-}
-
-// find gives the image of a run-time address, or nil. Of images whose ends are unknown, the nearest below has it.
-func (s *space) find(address symbolize.Address) (nearest *loadedImage) {
-	for _, m := range s.images {
+// findAmong also says whether the image is known to hold the address. Of images whose ends are unknown, the nearest below has it.
+func findAmong(images []*loadedImage, address symbolize.Address) (nearest *loadedImage, known bool) {
+	for _, m := range images {
 		holds, known := m.holds(address)
 		if holds && known {
-			return m
+			return m, true
 		}
 		if holds && (nearest == nil || m.bias > nearest.bias) {
 			nearest = m
 		}
 	}
-	return nearest
+	return nearest, false
 }
 
-// locate resolves queries about run-time addresses, with one lookup for each image.
+// locate resolves queries about run-time addresses, with one lookup for each build.
 func (s *space) locate(ctx context.Context, queries []index.Query) ([]Entry, error) {
-	entries := make([]Entry, len(queries))
-	byImage := map[*loadedImage][]int{}
+	frames := make([]Frame, len(queries))
 	for i, q := range queries {
-		entries[i].Address, entries[i].Status = q.Address, symbolize.StatusUnmapped
-		m := s.find(q.Address)
-		if m == nil && q.Return {
-			m = s.find(q.Address - 1) // the call was the image's last instruction
-		}
-		if m != nil {
-			byImage[m] = append(byImage[m], i)
+		if frames[i].Address = q.Address; q.Return {
+			frames[i].Role = Return
 		}
 	}
-	for m, places := range byImage {
-		if m.build == nil {
-			for _, i := range places {
-				entries[i].Status, entries[i].BuildID = m.status, symbolize.BuildID(symbolize.NormalizeAlias(m.BuildID))
-			}
-			continue
-		}
-		linked := make([]index.Query, len(places))
-		for j, i := range places {
-			linked[j] = index.Query{Address: queries[i].Address - m.bias, Return: queries[i].Return}
-		}
-		results, err := m.build.Index.Resolve(ctx, linked)
-		if err != nil {
-			return nil, err
-		}
-		for j, i := range places {
-			entries[i].Location, entries[i].BuildID = *results.At(j), m.build.ID
-			entries[i].Address, entries[i].Frames = queries[i].Address, slices.Clone(entries[i].Frames)
-		}
+	w := newWalk(&Stack{Frames: frames}, &Trace{})
+	w.place(s, s.images)
+	found, err := lookUp(ctx, []*walk{w})
+	if err != nil {
+		return nil, err
 	}
-	return entries, nil
+	w.fill(found)
+	return w.trace.Entries, nil
 }
