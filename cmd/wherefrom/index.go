@@ -31,6 +31,7 @@ func (c *indexCommand) Validate() error {
 }
 
 func (c *indexCommand) Run() (err error) {
+	formats.TuneGC()
 	if c.Child {
 		return indexer.Child()
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/calls"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 	"github.com/wherefrom/wherefrom/symbolize/symtab"
@@ -83,7 +84,7 @@ func (w *worker) addFunction(f function) {
 			w.scratch = e.appendRanges(w.scratch[:0])
 			for _, r := range w.scratch {
 				r.Start, r.End = r.Start+w.file.TableBias, r.End+w.file.TableBias
-				w.inlined = append(w.inlined, index.Inlined{Range: r, Scope: w.inlinedScope(i, &e, 0)})
+				w.inlined = bulk.Append(w.inlined, index.Inlined{Range: r, Scope: w.inlinedScope(i, &e, 0)})
 			}
 		case roleCall:
 			ref{w.unit, m.pos}.read(&e)
@@ -215,15 +216,16 @@ func (w *worker) addCall(e *entry, caller symbolize.Address) {
 		return
 	}
 	site := calls.Site{Caller: caller, Return: symbolize.Address(after) + w.file.TableBias, Tail: e.flag(atTailCall)}
-	if callee := e.reference(atOrigin); callee.valid() {
-		target, known := w.targets[callee]
+	// Targets serve only to walk stacks, which takes the executable.
+	if callee := e.reference(atOrigin); callee.valid() && w.program.Executable != nil {
+		target, known := w.targets[callee.key()]
 		if !known {
 			target = w.findTarget(callee)
-			w.targets[callee] = target
+			w.targets[callee.key()] = target
 		}
 		site.Target, site.Import = target.Target, target.Import
 	}
-	w.tally.calls = append(w.tally.calls, site)
+	w.calls = bulk.Append(w.calls, site)
 }
 
 // findTarget gives the part of a site that says which function a call names.

@@ -191,14 +191,15 @@ func (s *speller) writeParameters(function ref, prototyped bool) {
 	s.separate()
 	s.write("(")
 	count := 0
-	for p := range function.parameters {
-		if p.tag == tagUnspecifiedParameters {
+	var p entry
+	for _, parameter := range s.parameters(function) {
+		if parameter.read(&p); p.tag == tagUnspecifiedParameters {
 			if count > 0 { // alone, it marks a function without a prototype
 				s.write(", ...")
 			}
 			break
 		}
-		t := s.typeRef(p)
+		t := s.typeRef(&p)
 		var q qualifiers
 		if s.language == langCpp && p.flag(atArtificial) {
 			if count > 0 {

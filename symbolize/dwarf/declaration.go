@@ -113,12 +113,12 @@ func (w *worker) defineOnce(d *declaration) index.DefID {
 
 func (w *worker) defineInlined(inlined *entry) index.DefID {
 	origin := cmp.Or(inlined.reference(atOrigin), inlined.ref)
-	id, known := w.origins[origin]
+	id, known := w.origins[origin.key()]
 	if !known {
 		var d declaration
 		d.gather(origin)
 		id = w.defineOnce(&d)
-		w.origins[origin] = id
+		w.origins[origin.key()] = id
 	}
 	return id
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/calls"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
 
@@ -28,6 +29,12 @@ type reader struct {
 	main    *source
 	splits  splitUnits
 	total   tally
+}
+
+// A result is what decoding one job gives.
+type result struct {
+	entries *index.Entries
+	tally
 }
 
 // A tally is what decoding some units leaves beside their entries.
@@ -45,7 +52,7 @@ func (t *tally) addDamage(err error) {
 
 func (t *tally) add(other tally) {
 	t.units, t.damaged, t.missingSplits = t.units+other.units, t.damaged+other.damaged, t.missingSplits+other.missingSplits
-	t.calls = append(t.calls, other.calls...)
+	t.calls = append(bulk.Grow(t.calls, len(other.calls)), other.calls...)
 	if t.firstDamage == nil {
 		t.firstDamage = other.firstDamage
 	}
@@ -58,45 +65,61 @@ func Read(b *index.Builder, p *object.Program) error {
 		return nil
 	}
 	r := &reader{builder: b, program: p, file: file, main: newSource(file, 0)}
+	const usualCodePerCall, most = 32, 1 << 20
+	var codeSize uint64
+	for _, code := range p.Code {
+		codeSize += code.Size()
+	}
+	r.total.calls = make([]calls.Site, 0, min(codeSize/usualCodePerCall, most))
 	if err := r.run(info); err != nil {
 		return err
 	}
 	if r.total.damaged > 0 && r.total.damaged >= r.total.units {
 		return object.Blame(file, fmt.Errorf("%w; upload the file again", r.total.firstDamage))
 	}
-	calls.Write(b, r.total.calls)
 	r.summarize(&b.Summary)
+	calls.Write(b, r.total.calls)
 	return nil
 }
 
 // run decodes units on all cores, and adds their entries in the order of the section.
 func (r *reader) run(info *object.Section) error {
-	// More workers than cores keeps the cores busy while some wait for their turn to add.
-	workers := runtime.GOMAXPROCS(0) + 1
+	workers := runtime.GOMAXPROCS(0)
 	var loadErr error
 	var loading sync.WaitGroup
 	loading.Go(func() { loadErr = r.loadSections() })
-	feed := r.main.startFeed(info, workers+2)
+	feed := r.main.startFeed(info, workers+1)
 	loading.Wait()
 
-	var working sync.WaitGroup
-	for range workers {
-		working.Go(func() {
-			w := newWorker(r)
-			for job := range feed.jobs {
-				if loadErr == nil {
-					w.decodeAll(job)
-				}
-				feed.recycle(job)
-				<-job.turn
-				r.builder.Add(w.entries)
-				r.total.add(w.tally)
-				w.tally = tally{calls: w.tally.calls[:0]}
-				close(job.done)
-			}
-		})
+	// Spare results let workers go on while an earlier, larger job holds up the adding.
+	spare := make(chan *result, 2*workers)
+	for range cap(spare) {
+		spare <- &result{entries: r.builder.NewEntries(index.RankDebug)}
 	}
-	working.Wait()
+	for range workers {
+		go func() {
+			w := newWorker(r)
+			for w.result = range spare {
+				j, more := <-feed.jobs
+				if !more {
+					return
+				}
+				if loadErr == nil {
+					w.decodeAll(j)
+				}
+				feed.recycle(j)
+				j.done <- w.result
+			}
+		}()
+	}
+	for done := range feed.order {
+		finished := <-done
+		r.builder.Add(finished.entries)
+		r.total.add(finished.tally)
+		finished.tally = tally{calls: finished.calls[:0]}
+		spare <- finished
+	}
+	close(spare)
 	if loadErr != nil {
 		return loadErr
 	}

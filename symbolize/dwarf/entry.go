@@ -10,11 +10,13 @@ type ref struct {
 
 func (r ref) valid() bool { return r.unit != nil }
 
+// key is the ref as one word, which maps are fastest with.
+func (r ref) key() uint64 { return uint64(r.unit.serial)<<32 | uint64(r.pos) }
+
 // An entry is a debugging information entry, with the raw values of the attributes that matter here.
 type entry struct {
 	ref
 	*abbrev // nil for the entry that ends a list of children
-	next    uint32
 	classes [attrCount]class
 	values  [attrCount]uint64
 }
@@ -45,7 +47,6 @@ func (r ref) read(e *entry) {
 			e.classes[f.attr], e.values[f.attr] = f.class, value
 		}
 	}
-	e.next = uint32(c.Pos)
 }
 
 // skipFields gives the position after the attributes of an entry, in one step if their sizes are fixed.
@@ -80,12 +81,14 @@ func (u *unit) skipVariableFields(fields []field, pos int) int {
 }
 
 // children yields the tag of each of the entry's children, and where it is.
-func (e *entry) children(yield func(tag, ref) bool) {
-	if !e.hasChildren {
+func (r ref) children(yield func(tag, ref) bool) {
+	u := r.unit
+	c := u.cursor(int(r.pos))
+	parent := u.abbrevs.find(c.Uleb())
+	if !parent.hasChildren {
 		return
 	}
-	u := e.unit
-	c := u.cursor(int(e.next))
+	c.Pos = u.skipFields(parent, c.Pos)
 	for depth := 1; depth > 0 && c.Left() > 0; {
 		start := c.Pos
 		code := c.Uleb()

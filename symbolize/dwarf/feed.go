@@ -2,7 +2,6 @@ package dwarf
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/object"
@@ -17,8 +16,7 @@ type job struct {
 	units  []*unit
 	damage error // why the section cannot be read beyond them
 
-	turn <-chan struct{} // closed when the job before has been added
-	done chan<- struct{}
+	done chan *result
 }
 
 // A feed inflates .debug_info and cuts it into jobs.
@@ -29,8 +27,9 @@ type feed struct {
 	source *source
 	linked bool
 	jobs   chan job
+	order  chan chan *result // each job's done, in turn
 	free   chan []byte
-	err    error // set before jobs is closed
+	err    error // set before order is closed
 }
 
 func (s *source) startFeed(info *object.Section, window int) *feed {
@@ -41,16 +40,19 @@ func (s *source) startFeed(info *object.Section, window int) *feed {
 		content, err = info.Open()
 	}
 	if err != nil {
-		f.jobs, f.err = make(chan job), err
+		f.jobs, f.order, f.err = make(chan job), make(chan chan *result), err
 		close(f.jobs)
+		close(f.order)
 		return f
 	}
 	// A worker may wait for a later unit, so there must be room for every job.
-	f.jobs, f.linked, s.feeding = make(chan job, content.Left()/jobSize+1), linksUnits(abbrev), true
+	most := content.Left()/jobSize + 1
+	f.jobs, f.order, f.linked, s.feeding = make(chan job, most), make(chan chan *result, most), linksUnits(abbrev), true
 	for range window {
 		f.free <- nil
 	}
 	go func() {
+		defer close(f.order)
 		defer close(f.jobs)
 		defer content.Close()
 		f.err = f.run(content)
@@ -63,11 +65,8 @@ func (s *source) startFeed(info *object.Section, window int) *feed {
 }
 
 func (f *feed) run(content *object.SectionReader) (err error) {
-	turn := make(chan struct{})
-	close(turn)
 	for offset := uint64(0); content.Left() > 0; {
-		done := make(chan struct{})
-		j := job{turn: turn, done: done}
+		j := job{done: make(chan *result, 1)}
 		if !f.linked {
 			j.data = <-f.free
 		}
@@ -88,7 +87,8 @@ func (f *feed) run(content *object.SectionReader) (err error) {
 			f.source.keep(j.units)
 		}
 		f.jobs <- j
-		offset, turn = offset+uint64(len(j.data)), done
+		f.order <- j.done
+		offset += uint64(len(j.data))
 	}
 	return nil
 }
@@ -100,7 +100,10 @@ func (f *feed) appendUnit(data []byte, content *object.SectionReader) (_ []byte,
 		if n > content.Left() {
 			return false
 		}
-		data = slices.Grow(data, int(n))[:len(data)+int(n)]
+		if cap(data)-len(data) < int(n) {
+			data = append(make([]byte, 0, uint64(len(data))+min(content.Left(), n+n/8+jobSize)), data...)
+		}
+		data = data[:len(data)+int(n)]
 		err = content.Fill(data[len(data)-int(n):])
 		return err == nil
 	}

@@ -18,8 +18,10 @@ func (s *speller) writeGo(d *declaration) {
 		return
 	}
 	var inputs, results, seen []string
-	for p := range d.concrete.parameters {
-		name := s.goTypeName(s.typeRef(p))
+	var p entry
+	for _, parameter := range s.parameters(d.concrete) {
+		parameter.read(&p)
+		name := s.goTypeName(s.typeRef(&p))
 		// Some releases list a result twice.
 		if label := p.text(atName); label != "" && label != "_" && slices.Contains(seen, label) || label == ".dict" {
 			continue

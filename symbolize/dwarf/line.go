@@ -6,6 +6,7 @@ import (
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
@@ -154,13 +155,16 @@ type sequence struct {
 
 // A lineTable is the result of a line program. Its rows' files are the table's own numbers.
 type lineTable struct {
+	// allRows keeps rows that cover no code because the next has the same address.
+	allRows   bool
 	rows      []index.Line
 	sequences []sequence
 }
 
 // run runs a line program, and keeps the sequences that place accepts, at the addresses that it gives.
 func (t *lineTable) run(h *lineHeader, place func(symbolize.Range) (symbolize.Range, bool)) {
-	t.rows, t.sequences = t.rows[:0], t.sequences[:0]
+	const usualBytesPerRow = 8
+	t.rows, t.sequences = bulk.Grow(t.rows[:0], h.program.Left()/usualBytesPerRow), t.sequences[:0]
 	for c := h.program; c.Left() > 0; {
 		first := len(t.rows)
 		end, ordered := t.runSequence(h, &c)
@@ -182,6 +186,14 @@ func (t *lineTable) run(h *lineHeader, place func(symbolize.Range) (symbolize.Ra
 	}
 }
 
+func (t *lineTable) add(row index.Line, first int) {
+	if last := len(t.rows) - 1; last >= first && t.rows[last].Address == row.Address && !t.allRows {
+		t.rows[last] = row
+	} else {
+		t.rows = bulk.Append(t.rows, row)
+	}
+}
+
 // runSequence adds rows up to the end of a sequence, and says whether their addresses only rose.
 func (t *lineTable) runSequence(h *lineHeader, c *cursor.Cursor) (end symbolize.Address, ordered bool) {
 	row, step, first := index.Line{File: 1, Line: 1}, symbolize.Address(h.minLength), len(t.rows)
@@ -192,12 +204,12 @@ func (t *lineTable) runSequence(h *lineHeader, c *cursor.Cursor) (end symbolize.
 			special := op - h.opcodeBase
 			row.Address += symbolize.Address(special/h.lineRange) * step
 			row.Line += uint32(int32(h.lineBase) + int32(special%h.lineRange))
-			t.rows = append(t.rows, row)
+			t.add(row, first)
 			continue
 		}
 		switch op {
 		case opCopy:
-			t.rows = append(t.rows, row)
+			t.add(row, first)
 		case opAdvancePC:
 			row.Address += symbolize.Address(c.Uleb()) * step
 		case opAdvanceLine:

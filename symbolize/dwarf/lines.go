@@ -33,7 +33,7 @@ func Lines(p *object.Program, visit func(Sequence)) error {
 	if err := r.main.loadUnits(info, false); err != nil {
 		return err
 	}
-	var table lineTable
+	table := lineTable{allRows: true}
 	var rows []Row
 	for _, u := range *r.main.units.Load() {
 		if r.runLines(u, &table) != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
@@ -80,7 +81,7 @@ func (o *outliner) walk(u *unit) (err error) {
 		a := abbrevs.find(code)
 		pos, seen = u.skipFields(a, pos), seen|a.has
 		if a.role >= roleFunction {
-			o.marks = append(o.marks, mark{uint32(start), here.mark, int32(len(o.marks) + 1), a.role})
+			o.marks = bulk.Append(o.marks, mark{uint32(start), here.mark, int32(len(o.marks) + 1), a.role})
 		}
 		if !a.hasChildren {
 			continue
@@ -92,7 +93,7 @@ func (o *outliner) walk(u *unit) (err error) {
 		o.stack = append(o.stack, here)
 		switch here.role = a.role; a.role {
 		case roleScope:
-			o.scopes = append(o.scopes, nameScope{uint32(start), uint32(len(data)), here.scope, here.function})
+			o.scopes = bulk.Append(o.scopes, nameScope{uint32(start), uint32(len(data)), here.scope, here.function})
 			here.scope, here.function = int32(len(o.scopes)-1), 0
 		case roleAbstract:
 			here.function = uint32(start)

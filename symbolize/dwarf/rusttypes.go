@@ -15,9 +15,11 @@ func (s *speller) writeRust(d *declaration) {
 func (s *speller) writeRustSignature(function, result ref) {
 	s.write("fn(")
 	separator := ""
-	for p := range function.parameters {
+	var p entry
+	for _, parameter := range s.parameters(function) {
+		parameter.read(&p)
 		s.write(separator)
-		s.writeRustType(s.typeRef(p))
+		s.writeRustType(s.typeRef(&p))
 		separator = ", "
 	}
 	if s.write(")"); result.valid() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 	"github.com/wherefrom/wherefrom/symbolize/names"
 )
@@ -12,13 +13,14 @@ import (
 // once for a unit, into memory that the next unit reuses.
 type speller struct {
 	language language
-	scopes   map[ref]spelling
-	arena    []byte
+	scopes   map[uint64]spelling
+	arena    bulk.Arena
 
 	out []byte // the type being written
 	// unknown is set when a part of that type cannot be known, and so none of it is given.
 	unknown bool
 	steps   int
+	lists   []ref
 }
 
 // A spelling is what a namespace or type is called.
@@ -29,28 +31,25 @@ type spelling struct {
 	unnamed   bool
 }
 
-func newSpeller() speller { return speller{scopes: map[ref]spelling{}} }
+func newSpeller() speller { return speller{scopes: map[uint64]spelling{}} }
 
 func (s *speller) reset() {
 	clear(s.scopes)
-	s.arena = s.arena[:0]
+	s.arena.Reset()
 }
 
 // join keeps a name that is qualified by a scope, in the spelling that gdb gives C++.
 func (s *speller) join(scope, name string) string {
-	if need := len(scope) + 2*len(name) + 2; cap(s.arena)-len(s.arena) < need {
-		s.arena = make([]byte, 0, max(2*cap(s.arena), 2*need, 64<<10))
-	}
-	start := len(s.arena)
+	joined := s.arena.Room(len(scope) + len(name) + len(name)/8 + 2)
 	if scope != "" {
-		s.arena = append(append(s.arena, scope...), "::"...)
+		joined = append(append(joined, scope...), "::"...)
 	}
 	if s.language == langC || s.language == langCpp {
-		s.arena = names.AppendCanonical(s.arena, name)
+		joined = names.AppendCanonical(joined, name)
 	} else {
-		s.arena = append(s.arena, name...)
+		joined = append(joined, name...)
 	}
-	return cursor.String(s.arena[start:])
+	return cursor.String(s.arena.Keep(joined))
 }
 
 // outer is the spelling of what an entry is in. A function is in no name of a type, as in gdb.
@@ -76,7 +75,7 @@ func (s *speller) guardedOuter(r ref, hops int) spelling {
 
 // spell gives the qualified name of a namespace or of a type that has a name of its own.
 func (s *speller) spell(r ref, hops int) spelling {
-	if known, ok := s.scopes[r]; ok {
+	if known, ok := s.scopes[r.key()]; ok {
 		return known
 	}
 	var e entry
@@ -88,7 +87,7 @@ func (s *speller) spell(r ref, hops int) spelling {
 	} else {
 		result = s.spellIn(s.guardedOuter(r, hops), &e)
 	}
-	s.scopes[r] = result
+	s.scopes[r.key()] = result
 	return result
 }
 
@@ -162,7 +161,7 @@ func (s *speller) typeOf(d *declaration) string {
 	if d.incomplete || !d.typed.valid() && (d.isVariable || !d.prototyped && !d.last.unit.outlineWith(nil).typed) {
 		return ""
 	}
-	s.out, s.unknown, s.steps = s.out[:0], false, 0
+	s.out, s.lists, s.unknown, s.steps = s.out[:0], s.lists[:0], false, 0
 	switch s.language {
 	case langC, langCpp:
 		s.writeC(d)
@@ -205,23 +204,19 @@ func (s *speller) declaredType(d *declaration) ref {
 	return s.typeRef(&e)
 }
 
-// parameters yields the formal parameters of a function or function type, with those in packs, and any "...".
-func (r ref) parameters(yield func(*entry) bool) {
-	var function, pack, parameter entry
-	r.mustRead(&function)
+// parameters lists the formal parameters of a function or function type, with those in packs, and any "...".
+// The list is good while the current type is being written.
+func (s *speller) parameters(function ref) []ref {
+	first := len(s.lists)
 	for kind, child := range function.children {
 		switch kind {
 		case tagFormalParameter, tagUnspecifiedParameters:
-			if child.read(&parameter); !yield(&parameter) {
-				return
-			}
+			s.lists = append(s.lists, child)
 		case tagGNUParameterPack:
-			child.read(&pack)
-			for _, child := range pack.children {
-				if child.read(&parameter); !yield(&parameter) {
-					return
-				}
+			for _, packed := range child.children {
+				s.lists = append(s.lists, packed)
 			}
 		}
 	}
+	return s.lists[first:]
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
@@ -22,6 +23,7 @@ type unit struct {
 	sections *sections // the source's, or a split unit's part of them
 	data     []byte    // from the first byte of the header, which is what references count from
 	offset   uint64
+	serial   uint32
 	oldTypes bool // it is in DWARF 4's .debug_types
 	kept     bool // it outlives its job
 
@@ -58,9 +60,12 @@ type unitRoot struct {
 	strOffsetsBase, addrBase, rngListsBase, splitRangesBase uint64
 }
 
+// unitSerial tells apart all units that are in memory together.
+var unitSerial atomic.Uint32
+
 func newUnit(s *source, data []byte, offset uint64, oldTypes bool) *unit {
 	u := &unit{source: s, sections: &s.sections, data: data, offset: offset, oldTypes: oldTypes}
-	u.skeleton = u
+	u.skeleton, u.serial = u, unitSerial.Add(1)
 	u.err = u.readHeader()
 	return u
 }

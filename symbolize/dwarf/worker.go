@@ -9,14 +9,14 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/calls"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
 // A worker decodes one unit at a time, in memory that it reuses.
 type worker struct {
 	*reader
-	entries *index.Entries
-	tally   tally
+	*result
 
 	abbrevs, splitAbbrevs abbrevParser
 	outliner              outliner
@@ -31,8 +31,8 @@ type worker struct {
 	functions []function
 	ranges    []symbolize.Range // of its functions
 	scopes    []index.ScopeID   // of each mark, plus one
-	origins   map[ref]index.DefID
-	targets   map[ref]calls.Site
+	origins   map[uint64]index.DefID
+	targets   map[uint64]calls.Site
 
 	inlined []index.Inlined
 	scratch []symbolize.Range
@@ -40,8 +40,8 @@ type worker struct {
 
 func newWorker(r *reader) *worker {
 	return &worker{
-		reader: r, entries: r.builder.NewEntries(index.RankDebug), speller: newSpeller(),
-		origins: map[ref]index.DefID{}, targets: map[ref]calls.Site{},
+		reader: r, speller: newSpeller(),
+		origins: map[uint64]index.DefID{}, targets: map[uint64]calls.Site{},
 	}
 }
 
@@ -50,14 +50,14 @@ func (w *worker) decodeAll(j job) {
 		if u.typeOffset != 0 {
 			continue
 		}
-		w.tally.units++
+		w.units++
 		if err := w.decode(u); err != nil {
-			w.tally.addDamage(fmt.Errorf("the DWARF unit at %#x: %w", u.offset, err))
+			w.addDamage(fmt.Errorf("the DWARF unit at %#x: %w", u.offset, err))
 		}
 	}
 	if j.damage != nil {
-		w.tally.units++
-		w.tally.addDamage(j.damage)
+		w.units++
+		w.addDamage(j.damage)
 	}
 }
 
@@ -69,7 +69,7 @@ func (w *worker) decode(u *unit) (err error) {
 			u = split
 			u.open(&w.splitAbbrevs)
 		} else {
-			w.tally.missingSplits++
+			w.missingSplits++
 		}
 	}
 	w.start(u)
@@ -102,7 +102,7 @@ func (w *worker) start(u *unit) {
 }
 
 func zeroed[T any](s []T, n int) []T {
-	s = slices.Grow(s[:0], n)[:n]
+	s = bulk.Grow(s[:0], n)[:n]
 	clear(s)
 	return s
 }
@@ -125,7 +125,7 @@ func (w *worker) readLines() {
 		}
 		row.File = id
 	}
-	slices.SortStableFunc(w.lines.sequences, func(a, b sequence) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortFunc(w.lines.sequences, func(a, b sequence) int { return cmp.Or(cmp.Compare(a.Start, b.Start), a.first-b.first) })
 }
 
 // fileID turns a number in a unit's line table into the entries' number for that path.

@@ -4,9 +4,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 )
 
 // A Builder merges the entries of all of a build's tables into one index.
@@ -20,47 +19,48 @@ type Builder struct {
 
 	keyMutex  sync.RWMutex
 	defsByKey map[DefKey]DefID
+	taken     [rankCount]map[symbolize.Address]symbolize.Address // the end of the first range with each start
 
 	mutex      sync.Mutex
-	defsByHash map[xxh3.Uint128]DefID
+	defsByHash map[uint64]DefID
 	defOrigins []codedScope
 	unlisted   []bool
 	defs       recordWriter // text is compressed as it comes, so that it is never all in memory
 	files      []string
 	fileIDs    map[string]FileID
 	ranges     []piece
-	taken      map[rankedRange]struct{}
 	keyed      [keyKinds][]piece
 	records    []*Records
 }
 
 // A batch is the rows and scopes of one call to Add, with the builder's numbers for files and defs.
 type batch struct {
-	rows   []row
-	scopes []scope
+	rows       []row
+	scopes     []scope
+	wholeSpans []Span
 }
 
 // A piece is a run, or what is left of one that others overlap. Its first row may begin before it.
 type piece struct {
 	run
-	batch *batch
 	rank  Rank
+	batch *batch
+	base  symbolize.Address // what its rows' offsets count from
 }
 
-type rankedRange struct {
-	symbolize.Range
-	rank Rank
-}
+func (p *piece) address(r *row) symbolize.Address { return p.base + symbolize.Address(r.offset) }
 
 // NewBuilder starts an empty index.
 func NewBuilder() *Builder {
 	b := &Builder{
 		compressor: newCompressor(),
 		defsByKey:  map[DefKey]DefID{},
-		defsByHash: map[xxh3.Uint128]DefID{},
+		defsByHash: map[uint64]DefID{},
 		files:      []string{""},
 		fileIDs:    map[string]FileID{"": 0},
-		taken:      map[rankedRange]struct{}{},
+	}
+	for rank := range b.taken {
+		b.taken[rank] = map[symbolize.Address]symbolize.Address{}
 	}
 	b.defs = recordWriter{table: b.compressor.table(tableDefs), blockSize: textBlockSize}
 	return b
@@ -88,9 +88,9 @@ func (b *Builder) defByKey(key DefKey) (DefID, bool) {
 // Taken reports whether entries of this rank already have exactly this range, so that adding it again would do nothing.
 func (e *Entries) Taken(r symbolize.Range) bool {
 	e.builder.keyMutex.RLock()
-	_, taken := e.builder.taken[rankedRange{r, e.rank}]
+	end := e.builder.taken[e.rank][r.Start]
 	e.builder.keyMutex.RUnlock()
-	return taken
+	return end == r.End
 }
 
 // Add takes over all that the entries hold, and resets them.
@@ -98,13 +98,15 @@ func (b *Builder) Add(e *Entries) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	m := merger{builder: b, entries: e, files: make([]FileID, len(e.files)), scopes: make([]ScopeID, len(e.scopes))}
-	m.batch = &batch{rows: make([]row, 0, len(e.rows)), scopes: make([]scope, 0, len(e.scopes))}
+	m.batch = &batch{rows: make([]row, 0, len(e.rows)), scopes: make([]scope, 0, len(e.scopes)), wholeSpans: e.wholeSpans}
 
 	b.keyMutex.Lock()
 	e.runs = slices.DeleteFunc(e.runs, func(r run) bool {
-		before := len(b.taken)
-		b.taken[rankedRange{r.Range, e.rank}] = struct{}{}
-		return len(b.taken) == before
+		end, taken := b.taken[e.rank][r.Start]
+		if !taken {
+			b.taken[e.rank][r.Start] = r.End
+		}
+		return end == r.End
 	})
 	b.keyMutex.Unlock()
 
@@ -132,18 +134,24 @@ type merger struct {
 }
 
 func (m *merger) appendPieces(pieces []piece, runs []run) []piece {
+	var anyLine uint32
+	pieces = bulk.Grow(pieces, len(runs))
 	for _, r := range runs {
 		first := uint32(len(m.batch.rows))
-		for _, row := range m.entries.rows[r.first:r.end] {
+		m.batch.rows = append(m.batch.rows, m.entries.rows[r.first:r.end]...)
+		for rows, i := m.batch.rows[first:], 0; i < len(rows); i++ {
+			row := &rows[i]
 			if m.scopes[row.scope] == 0 {
 				m.addScope(row.scope)
 			}
-			row.scope, row.span.File = m.scopes[row.scope]-1, m.file(row.span.File)
-			m.builder.Summary.Lines = m.builder.Summary.Lines || row.span.Line != 0
-			m.batch.rows = append(m.batch.rows, row)
+			row.scope, row.at.file = m.scopes[row.scope]-1, m.file(row.at.file)
+			anyLine |= row.at.line
 		}
 		r.first, r.end, r.unit = first, uint32(len(m.batch.rows)), m.file(r.unit)
-		pieces = append(pieces, piece{r, m.batch, m.entries.rank})
+		pieces = append(pieces, piece{r, m.entries.rank, m.batch, r.Start})
+	}
+	if anyLine != 0 {
+		m.builder.Summary.Lines = true
 	}
 	return pieces
 }
@@ -156,7 +164,7 @@ func (m *merger) addScope(id ScopeID) {
 		}
 		s.parent = m.scopes[s.parent] - 1
 	}
-	s.def, s.call.File = m.def(s.def), m.file(s.call.File)
+	s.def, s.call.file = m.def(s.def), m.file(s.call.file)
 	m.batch.scopes = append(m.batch.scopes, s)
 	m.scopes[id] = ScopeID(len(m.batch.scopes))
 }
@@ -189,9 +197,9 @@ func (m *merger) def(id DefID) DefID {
 		if stored, known = b.defsByHash[d.hash]; !known {
 			stored = DefID(len(b.defOrigins))
 			b.defsByHash[d.hash] = stored
-			b.defOrigins = append(b.defOrigins, codedScope{m.file(d.at.File), d.at.Line})
-			b.unlisted = append(b.unlisted, m.entries.defText[d.start]&flagUnlisted != 0)
-			b.defs.add(uint64(stored), m.entries.defText[d.start:d.end])
+			b.defOrigins = bulk.Append(b.defOrigins, codedScope{m.file(d.at.file), d.at.line})
+			b.unlisted = append(b.unlisted, d.text[0]&flagUnlisted != 0)
+			b.defs.add(uint64(stored), d.text)
 		}
 		if d.key != 0 {
 			m.newKeys = append(m.newKeys, d)

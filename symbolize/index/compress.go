@@ -33,7 +33,7 @@ type compressor struct {
 }
 
 func newCompressor() *compressor {
-	c := &compressor{buffers: sync.Pool{New: func() any { return new([]byte) }}}
+	c := &compressor{buffers: sync.Pool{New: func() any { return new(make([]byte, 0, 64<<10)) }}}
 	c.group.SetLimit(runtime.GOMAXPROCS(0) + 1)
 	return c
 }

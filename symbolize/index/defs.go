@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 	"github.com/wherefrom/wherefrom/symbolize/names"
 )
@@ -48,18 +49,19 @@ const (
 type DefKey uint64
 
 type pendingDef struct {
-	start, end uint32 // in Entries.defText; empty if the builder has it already
-	hash       xxh3.Uint128
-	key        DefKey
-	at         Span
-	stored     DefID // the builder's number for it, plus one
+	text   []byte // nil if the builder has it already
+	hash   uint64
+	key    DefKey
+	at     codedScope
+	stored DefID // the builder's number for it, plus one
 }
 
 // Define numbers a definition.
 func (e *Entries) Define(d Def) DefID {
-	start := len(e.defText)
-	e.defText = appendDef(e.defText, &d, e.files[d.At.File])
-	e.defs = append(e.defs, pendingDef{start: uint32(start), end: uint32(len(e.defText)), hash: xxh3.Hash128(e.defText[start:]), at: d.At})
+	const usualRest = 512
+	room := e.defText.Room(len(d.Name) + len(d.Symbol) + len(d.Type) + usualRest)
+	text := e.defText.Keep(appendDef(room, &d, e.files[d.At.File]))
+	e.defs = bulk.Append(e.defs, pendingDef{text: text, hash: xxh3.Hash(text), at: codedScope{d.At.File, d.At.Line}})
 	return DefID(len(e.defs) - 1)
 }
 
@@ -67,7 +69,7 @@ func (e *Entries) Define(d Def) DefID {
 // calls build only if no entries added so far have used the key, which must not be 0.
 func (e *Entries) DefineOnce(key DefKey, build func() Def) DefID {
 	if stored, known := e.builder.defByKey(key); known {
-		e.defs = append(e.defs, pendingDef{stored: stored + 1})
+		e.defs = bulk.Append(e.defs, pendingDef{stored: stored + 1})
 		return DefID(len(e.defs) - 1)
 	}
 	id := e.Define(build())
@@ -103,6 +105,9 @@ func appendDef(dst []byte, d *Def, file string) []byte {
 }
 
 func appendText(dst []byte, text string) []byte {
+	if text == "" {
+		return append(dst, 0)
+	}
 	if strings.IndexByte(text, 0) >= 0 {
 		text = strings.ReplaceAll(text, "\x00", "\uFFFD")
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 )
 
 // A Rank decides which entry answers where several cover an address. The lowest wins; within a rank the
@@ -16,6 +17,7 @@ const (
 	RankDebug                // DWARF and its like
 	RankRuntime              // a runtime's table, where debug information would say the same or more
 	RankSymbols
+	rankCount
 )
 
 // A Key says which questions an entry at an exact address answers. Such entries win over all ranges.
@@ -54,17 +56,44 @@ type Site struct {
 	Span Span
 }
 
+// A point is a Span in three words, as a large program has millions and few of them have an end.
+type point struct {
+	file FileID
+	line uint32
+	// column, if it has the bit hasEnd, is instead a position in a list of whole spans.
+	column uint32
+}
+
+const hasEnd = 1 << 31
+
+func (p point) span(whole []Span) Span {
+	if p.column&hasEnd == 0 {
+		return Span{File: p.file, Line: p.line, Column: p.column}
+	}
+	s := whole[p.column&^hasEnd]
+	s.File = p.file
+	return s
+}
+
+func (e *Entries) point(s Span) point {
+	if s.EndLine|s.EndColumn == 0 && s.Column < hasEnd {
+		return point{s.File, s.Line, s.Column}
+	}
+	e.wholeSpans = bulk.Append(e.wholeSpans, s)
+	return point{s.File, s.Line, hasEnd | uint32(len(e.wholeSpans)-1)}
+}
+
 type scope struct {
 	parent ScopeID
 	def    DefID
-	call   Span // where in the parent this was inlined
+	call   point // where in the parent this was inlined
 }
 
-// A row holds from its address up to the next row's.
+// A row holds from its offset in its run up to the next row's.
 type row struct {
-	address symbolize.Address
-	scope   ScopeID
-	span    Span
+	offset uint32
+	scope  ScopeID
+	at     point
 }
 
 // A run is rows[first:end], which cover a range without gaps.
@@ -83,11 +112,13 @@ type Entries struct {
 	files   []string
 	fileIDs map[string]FileID
 	defs    []pendingDef
-	defText []byte
+	defText bulk.Arena
 	scopes  []scope
 	rows    []row
 	runs    []run
 	keyed   [keyKinds][]run
+
+	wholeSpans []Span
 
 	paint []ScopeID
 }
@@ -101,9 +132,11 @@ func (b *Builder) NewEntries(rank Rank) *Entries {
 func (e *Entries) Reset() {
 	clear(e.fileIDs)
 	e.fileIDs[""] = 0
-	e.files, e.defs, e.defText = e.files[:1], e.defs[:0], e.defText[:0]
+	clear(e.defs)
+	e.defText.Reset()
+	e.files, e.defs = e.files[:1], e.defs[:0]
 	e.scopes, e.rows, e.runs = e.scopes[:0], e.rows[:0], e.runs[:0]
-	e.keyed = [keyKinds][]run{}
+	e.keyed, e.wholeSpans = [keyKinds][]run{}, nil
 }
 
 // File numbers a path.
@@ -123,20 +156,20 @@ func (e *Entries) Span(s symbolize.Span) Span {
 
 // Scope starts a function's body, or with a parent, its copy that was inlined at the span call.
 func (e *Entries) Scope(parent ScopeID, def DefID, call Span) ScopeID {
-	e.scopes = append(e.scopes, scope{parent, def, call})
+	e.scopes = bulk.Append(e.scopes, scope{parent, def, e.point(call)})
 	return ScopeID(len(e.scopes) - 1)
 }
 
 // AddRange says that a range of addresses has these frames, the most inlined first.
 func (e *Entries) AddRange(r symbolize.Range, chain ...Site) {
 	if r.Start < r.End {
-		e.runs = append(e.runs, e.chainRun(r, chain))
+		e.runs = bulk.Append(e.runs, e.chainRun(r, chain))
 	}
 }
 
 // AddKey says that one exact address has these frames, the most inlined first. The first entry for a key wins.
 func (e *Entries) AddKey(key Key, address symbolize.Address, chain ...Site) {
-	e.keyed[key] = append(e.keyed[key], e.chainRun(symbolize.Range{Start: address, End: address + 1}, chain))
+	e.keyed[key] = bulk.Append(e.keyed[key], e.chainRun(symbolize.Range{Start: address, End: address + 1}, chain))
 }
 
 func (e *Entries) chainRun(r symbolize.Range, chain []Site) run {
@@ -144,6 +177,6 @@ func (e *Entries) chainRun(r symbolize.Range, chain []Site) run {
 	for i := len(chain) - 1; i >= 0; i-- {
 		inner, span = e.Scope(inner, chain[i].Def, span), chain[i].Span
 	}
-	e.rows = append(e.rows, row{r.Start, inner, span})
+	e.rows = bulk.Append(e.rows, row{0, inner, e.point(span)})
 	return run{Range: r, first: uint32(len(e.rows) - 1), end: uint32(len(e.rows))}
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 )
 
 // Finish writes the index in the form that [OpenFile] reads. The builder is then spent.
@@ -15,8 +17,10 @@ func (b *Builder) Finish(w io.Writer) error {
 	b.defs.flush()
 	symbols := symbolLister{records: b.Records(tableSymbols), listed: b.unlisted}
 	ranges := overlay(b.ranges)
+	var listing sync.WaitGroup
+	listing.Go(func() { symbols.addRanges(ranges) })
 	b.writeRows(tableRanges, ranges, true)
-	symbols.addRanges(ranges)
+	listing.Wait()
 	for key, pieces := range b.keyed {
 		pieces = overlay(pieces)
 		b.writeRows(keyTables[key], pieces, false)
@@ -56,29 +60,32 @@ func (b *Builder) Finish(w io.Writer) error {
 func (b *Builder) writeRows(name string, pieces []piece, gaps bool) {
 	table := b.compressor.table(name)
 	encoders := &sync.Pool{New: func() any { return &rowEncoder{origins: b.defOrigins} }}
-	var block []piece
-	rows := 0
-	flush := func() {
-		pieces := block
-		table.addLater(uint64(pieces[0].Start), func() []byte {
+	add := func(block ...piece) {
+		table.addLater(uint64(block[0].Start), func() []byte {
 			encoder := encoders.Get().(*rowEncoder)
 			defer encoders.Put(encoder)
-			return encoder.encode(table.buffer(), pieces, gaps)
+			return encoder.encode(table.buffer(), block, gaps)
 		})
-		block, rows = nil, 0
 	}
-	for _, p := range pieces {
-		for p.end-p.first > 2*rowsPerBlock {
-			cut := p.batch.rows[p.first+rowsPerBlock].address
-			block, p = append(block, p.clip(p.Start, cut)), p.clip(cut, p.End)
-			flush()
+	isLong := func(p *piece) bool { return p.end-p.first > 2*rowsPerBlock }
+	for len(pieces) > 0 {
+		p := pieces[0]
+		if isLong(&p) {
+			for isLong(&p) {
+				cut := p.address(&p.batch.rows[p.first+rowsPerBlock])
+				add(p.clip(p.Start, cut))
+				p = p.clip(cut, p.End)
+			}
+			add(p)
+			pieces = pieces[1:]
+			continue
 		}
-		if block, rows = append(block, p), rows+int(p.end-p.first); rows >= rowsPerBlock {
-			flush()
+		n := 0
+		for rows := uint32(0); n < len(pieces) && rows < rowsPerBlock && !isLong(&pieces[n]); n++ {
+			rows += pieces[n].end - pieces[n].first
 		}
-	}
-	if len(block) > 0 {
-		flush()
+		add(pieces[:n]...)
+		pieces = pieces[n:]
 	}
 }
 
@@ -122,6 +129,7 @@ func (l *symbolLister) add(p *piece, size uint64) {
 
 // addRanges lists each unbroken stretch of a function or variable.
 func (l *symbolLister) addRanges(pieces []piece) {
+	l.records.records = bulk.Grow(l.records.records, len(pieces))
 	for i := 0; i < len(pieces); {
 		first, def := &pieces[i], pieces[i].outermostDef()
 		end := first.End

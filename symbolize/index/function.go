@@ -1,9 +1,11 @@
 package index
 
 import (
+	"math"
 	"sort"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 )
 
 // A Line says that the code from an address up to the next Line's comes from one place in the source.
@@ -39,9 +41,10 @@ func (e *Entries) AddFunction(f Function) {
 	if f.Start >= f.End {
 		return
 	}
+	f.End = f.Start + symbolize.Address(min(f.Size(), math.MaxUint32)) // a row's offset has 32 bits
 	first := len(e.rows)
 	after := sort.Search(len(f.Lines), func(i int) bool { return f.Lines[i].Address > f.Start })
-	lines := lineWalk{rest: f.Lines[max(after-1, 0):], first: first}
+	lines := lineWalk{lines: f.Lines, next: max(after-1, 0), first: first, base: f.Start}
 
 	done := f.Start
 	for window, ok := inlinedWindow(f, done); ok; window, ok = inlinedWindow(f, done) {
@@ -58,7 +61,7 @@ func (e *Entries) AddFunction(f Function) {
 		done = window.End
 	}
 	e.addStretch(&lines, done, f.End, f.Scope)
-	e.runs = append(e.runs, run{f.Range, uint32(first), uint32(len(e.rows)), f.Unit})
+	e.runs = bulk.Append(e.runs, run{f.Range, uint32(first), uint32(len(e.rows)), f.Unit})
 }
 
 // inlinedWindow is the next stretch of the function, at or after from, that holds inlined code.
@@ -100,23 +103,26 @@ func fill(paint []ScopeID, id ScopeID) {
 
 // A lineWalk moves through a function's lines in step with its scopes.
 type lineWalk struct {
-	rest    []Line
-	current Span
-	first   int // the function's first row
+	lines   []Line
+	next    int
+	current point
+	first   int               // the function's first row
+	base    symbolize.Address // its start
 }
 
 // addStretch adds the rows of the addresses from start to end, which lie in one scope.
 func (e *Entries) addStretch(w *lineWalk, start, end symbolize.Address, owner ScopeID) {
-	for at := start; at < end; at = w.rest[0].Address {
-		for len(w.rest) > 0 && w.rest[0].Address <= at {
-			w.current = Span{File: w.rest[0].File, Line: w.rest[0].Line, Column: w.rest[0].Column}
-			w.rest = w.rest[1:]
+	rows, lines, next, current := e.rows, w.lines, w.next, w.current
+	for at := start; at < end; at = lines[next].Address {
+		for ; next < len(lines) && lines[next].Address <= at; next++ {
+			current = point{lines[next].File, lines[next].Line, lines[next].Column &^ hasEnd}
 		}
-		if n := len(e.rows); n == w.first || e.rows[n-1].scope != owner || e.rows[n-1].span != w.current {
-			e.rows = append(e.rows, row{at, owner, w.current})
+		if n := len(rows); n == w.first || rows[n-1].scope != owner || rows[n-1].at != current {
+			rows = bulk.Append(rows, row{uint32(at - w.base), owner, current})
 		}
-		if len(w.rest) == 0 {
-			return
+		if next == len(lines) {
+			break
 		}
 	}
+	e.rows, w.next, w.current = rows, next, current
 }

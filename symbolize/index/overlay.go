@@ -1,19 +1,19 @@
 package index
 
 import (
-	"cmp"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 )
 
 // overlay decides which piece answers for each address. It gives sorted pieces that do not overlap.
 func overlay(pieces []piece) []piece {
-	order := sortedOrder(pieces)
 	result := make([]piece, 0, len(pieces))
 	// Open pieces lie in a stack for each rank: whichever started last is innermost, and is on top.
-	var open [RankSymbols + 1][]*piece
+	var open [rankCount][]*piece
 	var at symbolize.Address
 	var last *piece
 	advance := func(to symbolize.Address) {
@@ -34,39 +34,35 @@ func overlay(pieces []piece) []piece {
 		}
 		at = to
 	}
-	for _, key := range order {
-		p := &pieces[key.index]
+	for _, i := range orderOf(pieces) {
+		p := &pieces[i]
 		advance(p.Start)
-		open[p.rank] = append(open[p.rank], p)
+		// Of those that start together the shortest is innermost, and of equals the oldest wins.
+		stack := open[p.rank]
+		for len(stack) > 0 && stack[len(stack)-1].End <= p.Start {
+			stack = stack[:len(stack)-1]
+		}
+		place := len(stack)
+		for place > 0 && stack[place-1].Start == p.Start && stack[place-1].End <= p.End {
+			place--
+		}
+		if place == len(stack) || stack[place].End != p.End {
+			stack = slices.Insert(stack, place, p)
+		}
+		open[p.rank] = stack
 	}
 	advance(^symbolize.Address(0))
 	return result
 }
 
-type pieceKey struct {
-	symbolize.Range
-	index int
-}
-
-// sortedOrder sorts pieces by start, and puts last the one that should win: the shortest, then the oldest.
-func sortedOrder(pieces []piece) []pieceKey {
-	order := make([]pieceKey, len(pieces))
-	for i := range pieces {
-		order[i] = pieceKey{pieces[i].Range, i}
-	}
-	slices.SortFunc(order, func(a, b pieceKey) int {
-		if a.Start != b.Start {
-			return cmp.Compare(a.Start, b.Start)
-		}
-		return cmp.Or(cmp.Compare(b.End, a.End), b.index-a.index)
-	})
-	return order
+func orderOf(pieces []piece) []uint32 {
+	return bulk.Order(len(pieces), func(i int) uint64 { return uint64(pieces[i].Start) })
 }
 
 // rowAt is the number in its batch of the piece's row that holds an address.
 func (p *piece) rowAt(address symbolize.Address) uint32 {
 	rows := p.batch.rows[p.first+1 : p.end]
-	return p.first + uint32(sort.Search(len(rows), func(i int) bool { return rows[i].address > address }))
+	return p.first + uint32(sort.Search(len(rows), func(i int) bool { return p.address(&rows[i]) > address }))
 }
 
 func (p *piece) clip(start, end symbolize.Address) piece {
@@ -79,35 +75,40 @@ func (p *piece) clip(start, end symbolize.Address) piece {
 
 // Coverage is what the ranges added so far say, for a later reader to build on.
 type Coverage struct {
-	pieces []piece
-	files  []string
+	covered []symbolize.Range // sorted, with gaps between them
+	pieces  func() []piece
+	files   []string
 }
 
 // Coverage takes a snapshot, at the cost of sorting every function.
 func (b *Builder) Coverage() Coverage {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	return Coverage{overlay(b.ranges), b.files}
-}
-
-func (c Coverage) from(address symbolize.Address) []piece {
-	return c.pieces[sort.Search(len(c.pieces), func(i int) bool { return c.pieces[i].End > address }):]
+	pieces := b.ranges
+	c := Coverage{pieces: sync.OnceValue(func() []piece { return overlay(pieces) }), files: b.files}
+	for _, i := range orderOf(pieces) {
+		if last := len(c.covered) - 1; last >= 0 && pieces[i].Start <= c.covered[last].End {
+			c.covered[last].End = max(c.covered[last].End, pieces[i].End)
+		} else {
+			c.covered = bulk.Append(c.covered, pieces[i].Range)
+		}
+	}
+	return c
 }
 
 // Covers reports whether every address of the range has an entry.
 func (c Coverage) Covers(r symbolize.Range) bool {
-	for rest := c.from(r.Start); r.Start < r.End; r.Start, rest = rest[0].End, rest[1:] {
-		if len(rest) == 0 || rest[0].Start > r.Start {
-			return false
-		}
-	}
-	return true
+	i := sort.Search(len(c.covered), func(i int) bool { return c.covered[i].End > r.Start })
+	return r.Start >= r.End || i < len(c.covered) && c.covered[i].Start <= r.Start && r.End <= c.covered[i].End
 }
 
 // SpanAt is the innermost span at an address, or the zero span.
 func (c Coverage) SpanAt(address symbolize.Address) symbolize.Span {
-	if rest := c.from(address); len(rest) > 0 && rest[0].Contains(address) {
-		if s := rest[0].batch.rows[rest[0].rowAt(address)].span; s.Line != 0 {
+	pieces := c.pieces()
+	i := sort.Search(len(pieces), func(i int) bool { return pieces[i].End > address })
+	if i < len(pieces) && pieces[i].Contains(address) {
+		b := pieces[i].batch
+		if s := b.rows[pieces[i].rowAt(address)].at.span(b.wholeSpans); s.Line != 0 {
 			return symbolize.Span{File: c.files[s.File], Line: s.Line, Column: s.Column, EndLine: s.EndLine, EndColumn: s.EndColumn}
 		}
 	}

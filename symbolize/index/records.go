@@ -1,12 +1,12 @@
 package index
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"slices"
 	"sync/atomic"
 
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
@@ -45,7 +45,8 @@ func (w *recordWriter) flush() {
 	if w.count == 0 {
 		return
 	}
-	raw := binary.AppendUvarint(w.table.buffer(), uint64(w.count))
+	raw := bulk.Grow(w.table.buffer(), binary.MaxVarintLen64+len(w.keys)+len(w.lengths)+len(w.values))
+	raw = binary.AppendUvarint(raw, uint64(w.count))
 	w.table.add(w.firstKey, append(append(append(raw, w.keys...), w.lengths...), w.values...))
 	w.count, w.keys, w.lengths, w.values = 0, w.keys[:0], w.lengths[:0], w.values[:0]
 }
@@ -64,17 +65,12 @@ type pendingRecord struct {
 
 // Add copies one record.
 func (r *Records) Add(key uint64, value []byte) {
-	r.records = append(r.records, pendingRecord{key, len(r.values), len(r.values) + len(value)})
-	r.values = append(r.values, value...)
+	r.records = bulk.Append(r.records, pendingRecord{key, len(r.values), len(r.values) + len(value)})
+	r.values = append(bulk.Grow(r.values, len(value)), value...)
 }
 
 func (r *Records) writeTo(table *tableWriter) {
-	slices.SortFunc(r.records, func(a, b pendingRecord) int {
-		if a.key != b.key {
-			return cmp.Compare(a.key, b.key)
-		}
-		return cmp.Or(a.start-b.start, a.end-b.end)
-	})
+	bulk.Sort(r.records, func(r *pendingRecord) uint64 { return r.key }, nil)
 	w := recordWriter{table: table, blockSize: numberBlockSize}
 	for i, record := range r.records {
 		if i == 0 || record.key != r.records[i-1].key {

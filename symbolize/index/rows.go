@@ -77,7 +77,8 @@ func (e *rowEncoder) encode(dst []byte, pieces []piece, gaps bool) []byte {
 	for i := range e.columns {
 		e.columns[i] = e.columns[i][:0]
 	}
-	e.scopes, e.count, e.address, e.previous, e.nextDef, e.hasEnds = e.scopes[:0], 0, pieces[0].Start, NoScope, 0, false
+	e.scopes, e.count, e.address, e.previous, e.nextDef = e.scopes[:0], 0, pieces[0].Start, NoScope, 0
+	e.hasEnds = slices.ContainsFunc(pieces, func(p piece) bool { return len(p.batch.wholeSpans) > 0 })
 	for i := range pieces {
 		p := &pieces[i]
 		e.addPiece(p)
@@ -85,9 +86,6 @@ func (e *rowEncoder) encode(dst []byte, pieces []piece, gaps bool) []byte {
 			e.addAddress(p.End)
 			e.put(colStep, stepGap)
 		}
-	}
-	if !e.hasEnds {
-		e.columns[colEnd] = e.columns[colEnd][:0]
 	}
 	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(e.count)), uint64(len(e.scopes)))
 	for _, column := range e.columns {
@@ -118,7 +116,7 @@ func (e *rowEncoder) addPiece(p *piece) {
 	rows := p.batch.rows[p.first:p.end]
 	for i := range rows {
 		r := &rows[i]
-		e.addAddress(max(r.address, p.Start))
+		e.addAddress(max(p.address(r), p.Start))
 		switch number := e.numbers[r.scope] - 1; {
 		case number < 0:
 			e.addScopes(p, r.scope)
@@ -128,7 +126,7 @@ func (e *rowEncoder) addPiece(p *piece) {
 			e.put(colStep, zigzag(int32(number-e.previous))<<1|1)
 		}
 		e.previous = e.numbers[r.scope] - 1
-		e.addSpan(e.previous, &r.span)
+		e.addSpan(e.previous, r.at, p.batch)
 	}
 	for _, id := range e.touched {
 		e.numbers[id] = 0
@@ -161,35 +159,37 @@ func (e *rowEncoder) addScopes(p *piece, id ScopeID) {
 		}
 		e.nextDef = max(e.nextDef, s.def+1)
 		if parent != NoScope {
-			e.addSpan(parent, &s.call)
+			e.addSpan(parent, s.call, p.batch)
 		}
 		parent = ScopeID(len(e.scopes))
 		e.scopes, e.numbers[id] = append(e.scopes, e.origins[s.def]), parent+1
 	}
 }
 
-func (e *rowEncoder) addSpan(number ScopeID, span *Span) {
+func (e *rowEncoder) addSpan(number ScopeID, at point, b *batch) {
 	s := &e.scopes[number]
 	switch {
-	case span.Line == 0:
+	case at.line == 0:
 		e.put(colFile, fileNoSpan)
 		return
-	case span.File == s.file:
+	case at.file == s.file:
 		e.put(colFile, fileOfDef)
 	default:
-		e.put(colFile, uint64(span.File)+2)
+		e.put(colFile, uint64(at.file)+2)
 	}
-	e.put(colLine, zigzag(int32(span.Line-s.line)))
-	e.put(colColumn, uint64(span.Column))
-	s.line = span.Line
-
-	lines := uint32(0)
+	e.put(colLine, zigzag(int32(at.line-s.line)))
+	s.line = at.line
+	if !e.hasEnds {
+		e.put(colColumn, uint64(at.column))
+		return
+	}
+	span, lines := at.span(b.wholeSpans), uint32(0)
 	if span.EndLine >= span.Line {
 		lines = span.EndLine - span.Line + 1
 	}
+	e.put(colColumn, uint64(span.Column))
 	e.put(colEnd, uint64(lines))
 	e.put(colEnd, uint64(span.EndColumn))
-	e.hasEnds = e.hasEnds || lines != 0 || span.EndColumn != 0
 }
 
 // A place is a decoded span, still relative to its scope's definition.

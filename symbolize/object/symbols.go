@@ -3,11 +3,11 @@ package object
 import (
 	"cmp"
 	"slices"
-	"sort"
 	"strings"
 	"sync"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 )
 
 // A SymbolKind is what a symbol table says that a symbol is.
@@ -62,7 +62,8 @@ type SymbolTable struct {
 	Tables   []string
 	Complete bool
 
-	byName func() map[string]*Symbol
+	addresses []symbolize.Address // of All, for searches that stay in the processor's cache
+	byName    func() map[string]*Symbol
 }
 
 // NewSymbolTable merges lists, whose memory it takes over.
@@ -76,13 +77,12 @@ func NewSymbolTable(lists ...SymbolList) *SymbolTable {
 		}
 		t.Tables, t.Complete = append(t.Tables, list.Tables...), t.Complete || list.Complete
 	}
-	slices.SortFunc(t.All, func(a, b Symbol) int {
-		if a.Address != b.Address {
-			return cmp.Compare(a.Address, b.Address)
-		}
-		return compareAliases(&a, &b)
-	})
+	bulk.Sort(t.All, func(s *Symbol) uint64 { return uint64(s.Address) }, func(a, b Symbol) int { return compareAliases(&a, &b) })
 	t.All = slices.CompactFunc(t.All, func(a, b Symbol) bool { return a.Address == b.Address && a.Name == b.Name })
+	t.addresses = make([]symbolize.Address, len(t.All))
+	for i := range t.All {
+		t.addresses[i] = t.All[i].Address
+	}
 	t.byName = sync.OnceValue(t.indexNames)
 	return t
 }
@@ -103,7 +103,8 @@ func compareAliases(a, b *Symbol) int {
 
 // From lists the symbols at or above an address.
 func (t *SymbolTable) From(address symbolize.Address) []Symbol {
-	return t.All[sort.Search(len(t.All), func(i int) bool { return t.All[i].Address >= address }):]
+	i, _ := slices.BinarySearch(t.addresses, address)
+	return t.All[i:]
 }
 
 // At lists the symbols at exactly this address, the preferred one first.
