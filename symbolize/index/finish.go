@@ -22,7 +22,7 @@ func (b *Builder) Finish(w io.Writer) error {
 	b.writeRows(tableRanges, ranges, true)
 	listing.Wait()
 	for key, pieces := range b.keyed {
-		pieces = overlay(pieces)
+		pieces = overlayKeys(pieces)
 		b.writeRows(keyTables[key], pieces, false)
 		if Key(key) != KeyReturn {
 			symbols.addKeys(b.keyed[key])

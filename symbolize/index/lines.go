@@ -2,8 +2,10 @@ package index
 
 import (
 	"iter"
+	"math"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 )
 
 // Spans yields each address of a range at which a row begins, with the row's innermost span.
@@ -12,12 +14,7 @@ func (c Coverage) Spans(r symbolize.Range) iter.Seq2[symbolize.Address, symboliz
 		for rest := c.from(r.Start); len(rest) > 0 && rest[0].Start < r.End; rest = rest[1:] {
 			p := &rest[0]
 			for _, row := range p.batch.rows[p.rowAt(r.Start):p.end] {
-				if row.address >= r.End {
-					return
-				}
-				s := row.span
-				span := symbolize.Span{File: c.files[s.File], Line: s.Line, Column: s.Column, EndLine: s.EndLine, EndColumn: s.EndColumn}
-				if row.address >= max(r.Start, p.Start) && !yield(row.address, span) {
+				if at := p.address(&row); at >= r.End || at >= max(r.Start, p.Start) && !yield(at, c.span(p, row)) {
 					return
 				}
 			}
@@ -28,8 +25,9 @@ func (c Coverage) Spans(r symbolize.Range) iter.Seq2[symbolize.Address, symboliz
 // Narrow gives the rest of the range that was added last, from an address inside it on, a span of its own.
 // Addresses must ascend.
 func (e *Entries) Narrow(from symbolize.Address, span Span) {
-	if last := e.rows[len(e.rows)-1]; last.span != span {
-		e.rows = append(e.rows, row{from, last.scope, span})
-		e.runs[len(e.runs)-1].end++
+	last, run := e.rows[len(e.rows)-1], &e.runs[len(e.runs)-1]
+	if offset := from - run.Start; last.at.span(e.wholeSpans) != span && offset <= math.MaxUint32 {
+		e.rows = bulk.Append(e.rows, row{uint32(offset), last.scope, e.point(span)})
+		run.end++
 	}
 }

@@ -104,13 +104,21 @@ func (c Coverage) Covers(r symbolize.Range) bool {
 
 // SpanAt is the innermost span at an address, or the zero span.
 func (c Coverage) SpanAt(address symbolize.Address) symbolize.Span {
-	pieces := c.pieces()
-	i := sort.Search(len(pieces), func(i int) bool { return pieces[i].End > address })
-	if i < len(pieces) && pieces[i].Contains(address) {
-		b := pieces[i].batch
-		if s := b.rows[pieces[i].rowAt(address)].at.span(b.wholeSpans); s.Line != 0 {
-			return symbolize.Span{File: c.files[s.File], Line: s.Line, Column: s.Column, EndLine: s.EndLine, EndColumn: s.EndColumn}
-		}
+	if rest := c.from(address); len(rest) > 0 && rest[0].Contains(address) {
+		return c.span(&rest[0], rest[0].batch.rows[rest[0].rowAt(address)])
 	}
 	return symbolize.Span{}
+}
+
+func (c Coverage) from(address symbolize.Address) []piece {
+	pieces := c.pieces()
+	return pieces[sort.Search(len(pieces), func(i int) bool { return pieces[i].End > address }):]
+}
+
+func (c Coverage) span(p *piece, r row) symbolize.Span {
+	s := r.at.span(p.batch.wholeSpans)
+	if s.Line == 0 {
+		return symbolize.Span{}
+	}
+	return symbolize.Span{File: c.files[s.File], Line: s.Line, Column: s.Column, EndLine: s.EndLine, EndColumn: s.EndColumn}
 }
