@@ -77,6 +77,7 @@ const (
 	atRngListsBase
 	atSplitRangesBase
 	atSplitID
+	atSplitName
 	attrCount
 )
 
@@ -88,7 +89,7 @@ var standardAttrs = [...]attr{
 	0x31: atOrigin, 0x34: atArtificial, 0x37: atCount, 0x39: atDeclColumn, 0x3a: atDeclFile, 0x3b: atDeclLine,
 	0x3c: atDeclaration, 0x3f: atExternal, 0x47: atSpecification, 0x49: atType, 0x4b: atIsResult, 0x55: atRanges,
 	0x56: atTrampoline, 0x57: atCallColumn, 0x58: atCallFile, 0x59: atCallLine, 0x69: atSignature,
-	0x6e: atLinkageName, 0x72: atStrOffsetsBase, 0x73: atAddrBase, 0x74: atRngListsBase, 0x7d: atReturnPC,
+	0x6e: atLinkageName, 0x72: atStrOffsetsBase, 0x73: atAddrBase, 0x74: atRngListsBase, 0x76: atSplitName, 0x7d: atReturnPC,
 	0x7f: atOrigin, 0x81: atCallPC, 0x82: atTailCall,
 }
 
@@ -104,6 +105,8 @@ func attrOf(code uint64) attr {
 		return atVector
 	case 0x2115: // GNU_tail_call
 		return atTailCall
+	case 0x2130: // GNU_dwo_name
+		return atSplitName
 	case 0x2131: // GNU_dwo_id
 		return atSplitID
 	case 0x2132: // GNU_ranges_base
