@@ -15,7 +15,7 @@ func (f *file) dynamic() map[elf.DynTag]uint64 {
 		if p.Type != elf.PT_DYNAMIC {
 			continue
 		}
-		for c := f.cursor(f.bytes(p.Off, p.Filesz)); c.Left() >= 2*f.PointerSize; {
+		for c := f.cursor(f.input.Part(p.Off, p.Filesz)); c.Left() >= 2*f.PointerSize; {
 			tag := elf.DynTag(c.Uint(f.PointerSize))
 			if tag == elf.DT_NULL {
 				break

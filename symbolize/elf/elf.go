@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -57,18 +56,12 @@ func parse(in object.Input) *file {
 	}
 	f.Format, f.Arch = "elf", Arch(header.FileHeader)
 
-	var inflated uint64
 	for _, s := range header.Sections {
 		section := f.section(s)
 		f.Sections = append(f.Sections, section)
 		f.Executable = f.Executable || section.Code && len(section.Data) > 0
-		if section.Compression != object.Uncompressed {
-			inflated += min(section.Size, math.MaxInt64>>16)
-		}
 	}
-	if in.MaxInflated > 0 && inflated > uint64(in.MaxInflated) {
-		cursor.Check(fmt.Errorf("%w: its sections inflate to %d bytes, and the limit on inflated size is %d", symbolize.ErrTooLarge, inflated, in.MaxInflated))
-	}
+	f.CheckInflated(in)
 	f.Executable = f.Executable || len(header.Sections) == 0
 	for _, p := range header.Progs {
 		if p.Type != elf.PT_LOAD {
@@ -79,7 +72,7 @@ func parse(in object.Input) *file {
 			Code: p.Flags&elf.PF_X != 0, Writable: p.Flags&elf.PF_W != 0,
 		}}
 		if f.Executable { // a debug file's segments point at bytes that it does not have
-			segment.Data = f.bytes(p.Off, p.Filesz)
+			segment.Data = f.input.Part(p.Off, p.Filesz)
 		}
 		f.Segments = append(f.Segments, segment)
 	}
@@ -116,18 +109,6 @@ func checkHeaders(data []byte) {
 	}
 }
 
-// bytes is a part of the file that its headers say is there.
-func (f *file) bytes(offset, size uint64) []byte {
-	total := uint64(len(f.input.Data))
-	if size == 0 {
-		return nil
-	}
-	if offset > total || size > total-offset {
-		cursor.Fail("it is cut off after %d of at least %d bytes; upload the whole file", total, offset+size)
-	}
-	return f.input.Data[offset : offset+size : offset+size]
-}
-
 func (f *file) cursor(data []byte) cursor.Cursor {
 	return cursor.Cursor{Data: data, BigEndian: f.BigEndian}
 }
@@ -141,13 +122,9 @@ func (f *file) section(s *elf.Section) *object.Section {
 	if s.Type == elf.SHT_NOBITS || s.Type == elf.SHT_NULL || s.FileSize == 0 {
 		return section
 	}
-	c := f.cursor(f.bytes(s.Offset, s.FileSize))
-	if suffix, old := strings.CutPrefix(s.Name, ".zdebug_"); old {
-		if section.Name = ".debug_" + suffix; bytes.HasPrefix(c.Data, []byte("ZLIB")) {
-			c.Pos, c.BigEndian = 4, true
-			section.Compression, section.Size = object.Zlib, c.U64()
-		}
-	} else if s.Flags&elf.SHF_COMPRESSED != 0 {
+	var headerSize uint64
+	if s.Flags&elf.SHF_COMPRESSED != 0 {
+		c := f.cursor(f.input.Part(s.Offset, s.FileSize))
 		switch method := elf.CompressionType(c.U32()); method {
 		case elf.COMPRESS_ZLIB:
 			section.Compression = object.Zlib
@@ -156,12 +133,9 @@ func (f *file) section(s *elf.Section) *object.Section {
 		default:
 			cursor.Fail("section %s is compressed by the unknown method %d", s.Name, method)
 		}
-		c.Pos = 3 * f.PointerSize
+		headerSize = 3 * uint64(f.PointerSize)
 	}
-	section.Data = c.Data[c.Pos:]
-	if f.input.Stream != nil {
-		section.Stream = io.NewSectionReader(f.input.Stream, int64(s.Offset)+int64(c.Pos), int64(len(section.Data)))
-	}
+	section.Store(f.input, s.Offset+headerSize, s.FileSize-headerSize)
 	return section
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
+	"github.com/wherefrom/wherefrom/symbolize/object"
 )
 
 // The note types that name a build.
@@ -56,7 +57,7 @@ func (f *file) notes() (notes []Note) {
 	}
 	for _, p := range f.header.Progs {
 		if p.Type == elf.PT_NOTE && f.Executable {
-			notes = slices.AppendSeq(notes, Notes(f.bytes(p.Off, p.Filesz), f.BigEndian, p.Align))
+			notes = slices.AppendSeq(notes, Notes(f.input.Part(p.Off, p.Filesz), f.BigEndian, p.Align))
 		}
 	}
 	return notes
@@ -68,7 +69,7 @@ func (f *file) identify() {
 		case note.Owner == "GNU" && note.Type == NoteGNUBuildID && f.BuildID == "" && isBuildID(note.Data):
 			f.BuildID = symbolize.BuildID(hex.EncodeToString(note.Data))
 			f.Aliases = append(f.Aliases, Aliases(note.Data)...)
-		case note.Owner == "Go" && note.Type == noteGoBuildID && isGoBuildID(string(note.Data)) && !slices.Contains(f.Aliases, string(note.Data)):
+		case note.Owner == "Go" && note.Type == noteGoBuildID && object.IsGoBuildID(string(note.Data)) && !slices.Contains(f.Aliases, string(note.Data)):
 			f.Aliases = append(f.Aliases, string(note.Data))
 		}
 	}
@@ -86,11 +87,6 @@ func (f *file) identify() {
 
 func isBuildID(id []byte) bool {
 	return len(id) >= 4 && len(id) <= 64 && slices.Max(id) != 0
-}
-
-// isGoBuildID tells the Go command's content hashes from a fixed text, such as Bazel's "redacted".
-func isGoBuildID(id string) bool {
-	return len(id) <= 128 && strings.Contains(id, "/") && !strings.ContainsFunc(id, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
 // Aliases gives the other spellings of a GNU build ID: padded to 20 bytes, as profilers do, and
