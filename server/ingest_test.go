@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -186,6 +187,28 @@ func TestBadUploadsHarmNothing(t *testing.T) {
 		}
 		wantShop(t, s.Client)
 	}, "WHEREFROM_MAX_UPLOAD=1MiB")
+}
+
+func TestBodyThatBreaksOffIsNotStored(t *testing.T) {
+	t.Parallel()
+	s := testkit.Serve(t, testkit.Backend{})
+	shop := testkit.Sample(t, "shop")
+	conn := must(net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))).(*net.TCPConn)
+	defer conn.Close()
+	// What does arrive is a sound file, so only its length can give it away.
+	must(fmt.Fprintf(conn, "PUT /api/v1/artifacts/shop HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
+		s.Token, len(shop)+1, shop))
+	if err := conn.CloseWrite(); err != nil {
+		t.Fatal(err)
+	}
+	if answer := string(must(io.ReadAll(conn))); !strings.Contains(answer, " 400 ") || !strings.Contains(answer, "broke off") {
+		t.Errorf("got %s", answer)
+	}
+	_, err := s.Build(t.Context(), testkit.ShopID)
+	wantProblem(t, err, 404)
+	if left := must(os.ReadDir(filepath.Join(s.DataDir, "spool"))); len(left) > 0 {
+		t.Errorf("the spool still has %v", left)
+	}
 }
 
 // damagedInside returns the debug file with sound headers, but compressed sections that do not inflate.

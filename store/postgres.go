@@ -160,12 +160,7 @@ func (p *postgres) lookUp(ctx context.Context, query string, args []any, each fu
 		return dbError(err)
 	}
 	defer rows.Close()
-	for rows.Next() {
-		if err := each(rows); err != nil {
-			return dbError(err)
-		}
-	}
-	return dbError(rows.Err())
+	return scanRows(rows, each)
 }
 
 func (*postgres) blocksQuery(numbers []uint32) (string, any) { return postgresBlocksQuery, numbers }

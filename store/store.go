@@ -65,6 +65,13 @@ type dialect interface {
 
 type row interface{ Scan(dest ...any) error }
 
+// cursor is the rows of database/sql or of pgx.
+type cursor interface {
+	row
+	Next() bool
+	Err() error
+}
+
 // querier is a pool or a transaction.
 type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
@@ -179,6 +186,10 @@ func eachRow(ctx context.Context, db querier, query string, args []any, each fun
 		return dbError(err)
 	}
 	defer rows.Close()
+	return scanRows(rows, each)
+}
+
+func scanRows(rows cursor, each func(row) error) error {
 	for rows.Next() {
 		if err := each(rows); err != nil {
 			return dbError(err)
