@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/wherefrom/wherefrom/symbolize/msvc"
 )
 
 // A name that is longer than this, mangled or not, is of no use to a person, and its cost is not linear.
@@ -12,7 +14,7 @@ const maxLengthLog2 = 14
 
 // IsMangled reports whether a symbol is spelled as C++ or Rust spell theirs.
 func IsMangled(symbol string) bool {
-	return len(symbol) > 2 && symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R')
+	return len(symbol) > 2 && symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R') || msvc.IsDecorated(symbol)
 }
 
 // Demangle gives a symbol's qualified name, with no parameter list, hash or clone suffix.
@@ -20,6 +22,9 @@ func IsMangled(symbol string) bool {
 func Demangle(symbol string) string {
 	if !IsMangled(symbol) {
 		return TrimClone(symbol)
+	}
+	if d, ok := msvc.Undecorate(symbol); ok {
+		return d.Name
 	}
 	if len(symbol) > 1<<maxLengthLog2 {
 		return symbol

@@ -22,7 +22,7 @@ func (f *File) SizeFunctions(symbols []Symbol, otherStarts []symbolize.Address) 
 	for i := range symbols {
 		if s := &symbols[i]; s.Kind == Function && s.Size == 0 {
 			if next, _ := slices.BinarySearch(bounds, s.Address+1); next < len(bounds) {
-				s.Size = uint64(bounds[next] - s.Address)
+				s.Size, s.Padded = uint64(bounds[next]-s.Address), true
 			}
 		}
 	}

@@ -39,6 +39,7 @@ type Symbol struct {
 	Size    uint64 // 0 if unknown
 	Kind    SymbolKind
 	Binding Binding
+	Padded  bool // the size is only the distance to what comes next
 }
 
 // Range is the symbol's own bytes. Without a size, only its first byte is known to be its own.

@@ -23,6 +23,9 @@ func Read(b *index.Builder, p *object.Program) error {
 		} else if sized.Contains(s.Address) || !isCode && s.Kind == object.Label {
 			continue // a label inside something else, or a linker's mark such as _edata
 		}
+		if s.Padded && covered.Covers(symbolize.Range{Start: s.Address, End: s.Address + 1}) {
+			continue // a better table knows where it ends
+		}
 		if !covered.Covers(s.Range()) {
 			entries.AddRange(s.Range(), index.Site{Def: entries.Define(Def(group, isCode))})
 		}
