@@ -29,6 +29,7 @@ func (s *Service) Handler() http.Handler {
 	a.artifactRoutes()
 	a.buildRoutes()
 	a.lookupRoutes()
+	a.reportRoutes()
 	a.tokenRoutes()
 	a.openAPIRoutes()
 	a.router.NotFound(a.handle(nil, func(_ *reply, r *http.Request) error {

@@ -21,6 +21,7 @@ type Settings struct {
 	Upload   UploadSettings   `embed:"" group:"Uploads"`
 	Indexing IndexingSettings `embed:"" group:"Indexing"`
 	Lookup   LookupSettings   `embed:"" group:"Lookups"`
+	Reports  ReportSettings   `embed:"" group:"Reports"`
 	Auth     AuthSettings     `embed:"" group:"Access"`
 }
 

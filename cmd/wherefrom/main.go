@@ -18,6 +18,7 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Run the server and its index workers."`
 	Upload  uploadCommand  `cmd:"" help:"Send binaries and debug files to the server."`
 	Resolve resolveCommand `cmd:"" help:"Say where addresses come from, in an uploaded build or a local file."`
+	Report  reportCommand  `cmd:"" help:"Turn a crash text, core or profile into source lines."`
 	Index   indexCommand   `cmd:"" help:"Write the index of a build's files, as the server would store it."`
 	Builds  buildsCommand  `cmd:"" help:"List, show and delete builds."`
 	Token   tokenCommand   `cmd:"" help:"Create, list and revoke tokens."`
