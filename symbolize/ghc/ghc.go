@@ -82,6 +82,7 @@ func Read(b *index.Builder, p *object.Program) error {
 	modules := d.addTables(initializers)
 	d.addSymbols(closures)
 	im.addLayouts(b, closures)
+	im.addBands(b)
 	if im.profiled {
 		im.addCostCentres(b, initializers)
 	}

@@ -4,13 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 )
 
 // appendGHCStack writes a line for each frame, and one under it for each named field and static closure.
 func appendGHCStack(dst []byte, t *Trace) []byte {
-	for n := range t.Entries {
+	for n, folded := range t.Shown {
 		e := &t.Entries[n]
 		dst = fmt.Appendf(dst, "#%-3d %14s %-17s", n, e.Address, e.FrameType)
 		if len(e.Frames) > 0 {
@@ -27,8 +29,30 @@ func appendGHCStack(dst []byte, t *Trace) []byte {
 			}
 			dst = append(bytes.TrimRight(dst, " "), '\n')
 		}
+		if folded != nil {
+			dst = folded.appendText(fmt.Appendf(dst, "%20s", ""))
+		}
 	}
 	return dst
+}
+
+// appendBand writes what a heap band's closures are, and how their size went.
+func appendBand(dst []byte, t *Trace) []byte {
+	e := &t.Entries[0]
+	switch {
+	case len(e.Frames) == 0:
+		dst = fmt.Appendf(dst, "  ?? (%s)\n", symbolize.Printable(cmp.Or(e.Hint, e.Status.Explain())))
+	case e.Address != 0: // else the title is its name
+		f := &e.Frames[0]
+		dst = appendGHCName(fmt.Appendf(dst, "  %s ", symbolize.Printable(f.Kind)), f)
+		if dst = bytes.TrimRight(dst, " "); f.Type != "" {
+			dst = fmt.Appendf(dst, " :: %s", strings.Join(strings.Fields(symbolize.Printable(f.Type)), " "))
+		}
+		dst = append(dst, '\n')
+	}
+	peak := slices.MaxFunc(t.Series, func(a, b Sample) int { return cmp.Compare(a.Bytes, b.Bytes) })
+	last := t.Series[len(t.Series)-1]
+	return fmt.Appendf(dst, "  peak at %.3f s; %d bytes in the last sample, at %.3f s\n", peak.Seconds, last.Bytes, last.Seconds)
 }
 
 // appendGHCName qualifies a label, which alone says little. Half of all return points have only their module.
