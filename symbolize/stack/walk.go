@@ -38,6 +38,9 @@ func newWalk(raw *Stack, trace *Trace) *walk {
 
 // resolveWalks fills in the traces. All stacks take each stage together, so that a build is asked once for each.
 func (s *space) resolveWalks(ctx context.Context, walks []*walk) error {
+	if err := s.placeByBands(ctx, walks); err != nil {
+		return err
+	}
 	if err := s.inferBases(ctx, walks); err != nil {
 		return err
 	}
