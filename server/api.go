@@ -28,6 +28,8 @@ func (s *Service) Handler() http.Handler {
 	a.healthRoutes()
 	a.artifactRoutes()
 	a.buildRoutes()
+	a.downloadRoutes()
+	a.debuginfodRoutes()
 	a.lookupRoutes()
 	a.reportRoutes()
 	a.tokenRoutes()

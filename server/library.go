@@ -27,8 +27,9 @@ const (
 
 // library opens builds for lookups. A warm one costs no query. Misses are not kept.
 type library struct {
-	store *store.Store
-	log   zerolog.Logger
+	store    *store.Store
+	log      zerolog.Logger
+	upstream *upstream
 
 	blocks *index.Cache
 	opened *otter.Cache[string, *finding] // by ID or alias
@@ -121,7 +122,7 @@ func (l *library) markUsed(id symbolize.BuildID) {
 func (l *library) Open(ctx context.Context, id string) (*stack.Build, error) {
 	build, err := l.open(ctx, id)
 	switch {
-	case errors.Is(err, model.ErrIndexing):
+	case errors.Is(err, model.ErrIndexing), errors.Is(err, model.ErrNotFound) && l.upstream.start(id, nil) != nil:
 		return nil, stack.ErrIndexing
 	case errors.Is(err, model.ErrNotFound), errors.Is(err, symbolize.ErrDamaged):
 		return nil, model.Errorf(stack.ErrUnknownBuild, "%s", err.Error())

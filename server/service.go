@@ -22,6 +22,7 @@ type Settings struct {
 	Indexing IndexingSettings `embed:"" group:"Indexing"`
 	Lookup   LookupSettings   `embed:"" group:"Lookups"`
 	Reports  ReportSettings   `embed:"" group:"Reports"`
+	Upstream UpstreamSettings `embed:"" group:"Upstream"`
 	Auth     AuthSettings     `embed:"" group:"Access"`
 }
 
@@ -36,6 +37,7 @@ type Service struct {
 	indexing *indexing
 	library  *library
 	tokens   *tokenCache
+	upstream *upstream
 
 	// running ends at Close, which then waits for background.
 	running     context.Context
@@ -56,9 +58,13 @@ func New(st *store.Store, dataDir string, settings Settings, log zerolog.Logger)
 	if err := os.MkdirAll(s.spoolDir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the spool directory: %w", err)
 	}
+	if s.upstream, err = newUpstream(s); err != nil {
+		return nil, err
+	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.draining, s.drain = context.WithCancel(s.running)
 	s.library = newLibrary(st, settings.Lookup, log)
+	s.library.upstream = s.upstream
 	s.indexing = newIndexing(s)
 	if s.stopWorkers, err = st.StartWorkers(cap(s.indexing.slots), s.indexing.work); err != nil {
 		s.stop()
