@@ -78,8 +78,9 @@ func scanBare(r *logReader) {
 	}}
 	label, between := "", 0
 	end := func() {
-		// A lone address is a stack only if it has a line to itself, and a labelled run needs three.
-		if len(b.Frames) < 3 && (label != "" || strict) || strict && label != "" {
+		// A lone address is a stack only if it has 0x and a line to itself, and a labelled run needs three.
+		lone := len(b.Frames) == 1 && !containsAny(r.lines[b.Frames[0].Line-1], "0x", "0X")
+		if lone || len(b.Frames) < 3 && (label != "" || strict) || strict && label != "" {
 			b.Frames = nil
 		}
 		b.end()
@@ -92,7 +93,7 @@ func scanBare(r *logReader) {
 				end()
 			}
 			continue
-		case n > 1 && (strict || bare.label != "" && n < 3 && !stackHeading().MatchString(bare.label)):
+		case n > 1 && (strict || n < 3) && bare.label != "" && !stackHeading().MatchString(bare.label):
 			continue
 		case n > 1 || len(b.Frames) == 0 || !sameLabel(label, bare.label):
 			end()

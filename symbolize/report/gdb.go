@@ -15,8 +15,10 @@ import (
 //	#3  book (order=0x0) at orderd.c:74
 //	#4  <signal handler called>
 var (
-	gdbFrame  = pattern(`^(?:(0[xX][0-9a-fA-F]+)\s+in\s+)?(\S.*?)\s+\((?:\)|[\w.:~$#]+(?:@entry)?=.*\)|\.\.\.\))(?:\s+at\s+(\S+:\d+))?(?:\s+from\s+(.+))?$`)
-	gdbThread = pattern(`Thread \d+(?:\.\d+)? \(.*\):$`)
+	gdbFrame = pattern(`^(?:(0[xX][0-9a-fA-F]+)\s+in\s+)?(\S.*?)\s+\((?:\)|[\w.:~$#]+(?:@entry)?=.*\)|\.\.\.\))(?:\s+at\s+(\S+:\d+))?(?:\s+from\s+(.+))?$`)
+	// info sharedlibrary gives each library's .text.
+	gdbLibrary = pattern(`(0x[0-9a-f]+)\s+(0x[0-9a-f]+)\s+(?:Yes|No)(?: \(\*\))?\s+(\S.*)$`)
+	gdbThread  = pattern(`Thread \d+(?:\.\d+)? \(.*\):$`)
 )
 
 func scanGDB(r *logReader) {
@@ -26,6 +28,7 @@ func scanGDB(r *logReader) {
 		libraries []string
 		heading   string
 	)
+	sections := r.gdbLibraries()
 	b := stackBuilder{logReader: r, finish: func(s *stack.Stack) {
 		if process == 0 {
 			process = r.newProcess()
@@ -33,7 +36,11 @@ func scanGDB(r *logReader) {
 		if r.mapOf(s) == nil {
 			for i, library := range libraries {
 				if library != "" {
-					s.Frames[i].Image = r.image(stack.Image{Name: library, InferBase: true, Process: process})
+					image := stack.Image{Name: library, InferBase: true, Process: process}
+					if text, ok := sections[library]; ok && text.Contains(s.Frames[i].Address) {
+						image.Start, image.End = &text.Start, &text.End
+					}
+					s.Frames[i].Image = r.image(image)
 				}
 			}
 		}
@@ -76,6 +83,18 @@ func scanGDB(r *logReader) {
 		libraries = append(libraries, library)
 	}
 	b.end()
+}
+
+func (r *logReader) gdbLibraries() map[string]symbolize.Range {
+	sections := map[string]symbolize.Range{}
+	for _, line := range r.unclaimed {
+		if containsAny(line, " Yes ", " No ") {
+			if m := gdbLibrary().FindStringSubmatch(line); m != nil {
+				sections[m[3]] = symbolize.Range{Start: hexOf(m[1]), End: hexOf(m[2])}
+			}
+		}
+	}
+	return sections
 }
 
 // readGDBFrame reads what follows the number on line i, and the lines that it was wrapped onto.

@@ -15,7 +15,7 @@ import (
 //	[0x401498]                                         in a static program
 var (
 	glibcPlace   = pattern(`^(.*?)(?:([+-])\s*((?:0[xX])?[0-9a-fA-F]+))?$`)
-	stackHeading = pattern(`(?i)trace|stack|thread|signal|frames|callers|crash|fatal`)
+	stackHeading = pattern(`(?i)trace|stack|thread|signal|frames|callers|uintptr|crash|fatal`)
 )
 
 // readGlibcFrame reads from the right, so that whatever a logger put in front does not matter.
@@ -51,6 +51,9 @@ func readGlibcFrame(line string) (f stack.Frame, module string, ok bool) {
 func scanGlibc(r *logReader) {
 	var modules []string
 	b := stackBuilder{logReader: r, finish: func(s *stack.Stack) {
+		if len(s.Frames) == 1 && s.Frames[0].Link == nil && s.Frames[0].Symbol == nil {
+			s.Frames = nil // any log may print one pointer in brackets
+		}
 		r.placeGlibcFrames(s, modules)
 		modules = modules[:0]
 	}}

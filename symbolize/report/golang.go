@@ -36,6 +36,9 @@ func scanGo(r *logReader) {
 			problem = cmp.Or(problem, line)
 			continue
 		case strings.Contains(line, "created by "): // the go statement is not a caller
+			if _, next := r.following(i); len(b.Frames) > 0 && goPlace().MatchString(next) {
+				b.Title += ", " + line[strings.Index(line, "created by "):] + " at " + goPlace().FindStringSubmatch(next)[1]
+			}
 			b.end()
 			active = false
 			continue

@@ -115,7 +115,7 @@ func (r *logReader) newProcess() int {
 type stackBuilder struct {
 	*logReader
 	stack.Stack
-	// finish, if set, is given each stack before it is added.
+	// finish, if set, is given each stack before it is added, and may empty it.
 	finish func(*stack.Stack)
 }
 
@@ -149,10 +149,10 @@ func (b *stackBuilder) begin(title string) {
 }
 
 func (b *stackBuilder) end() {
+	if len(b.Frames) > 0 && b.finish != nil {
+		b.finish(&b.Stack)
+	}
 	if len(b.Frames) > 0 {
-		if b.finish != nil {
-			b.finish(&b.Stack)
-		}
 		b.Stacks = append(b.Stacks, b.Stack)
 	}
 	b.Stack = stack.Stack{}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
@@ -108,6 +109,11 @@ func (p *Parsed) Resolve(ctx context.Context, library Library) (*stack.Report, e
 	var matches []match
 	if request.Images, matches, err = m.matchAll(ctx, p.Images); err != nil {
 		return nil, err
+	}
+	if strings.Contains(p.Format, formatXC) {
+		if request.Stacks, err = placeCostCentres(ctx, library, request); err != nil {
+			return nil, err
+		}
 	}
 	report, err := stack.Resolve(ctx, library, request)
 	if err != nil {

@@ -1,9 +1,12 @@
 package report
 
 import (
+	"context"
+	"slices"
 	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/ghc"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
 
@@ -42,4 +45,49 @@ func scanXC(r *logReader) {
 		}
 	}
 	b.end()
+}
+
+// placeCostCentres gives a copy of the stacks in which each cost centre that only one of the build's is named like has its address.
+func placeCostCentres(ctx context.Context, library Library, request stack.Request) ([]stack.Stack, error) {
+	type name struct {
+		image          int
+		module, centre string
+	}
+	addresses, read := map[name][]symbolize.Address{}, map[int]bool{}
+	stacks := slices.Clone(request.Stacks)
+	for i := range stacks {
+		stacks[i].Frames = slices.Clone(stacks[i].Frames)
+		for j := range stacks[i].Frames {
+			f := &stacks[i].Frames[j]
+			if len(f.Known) != 1 || f.Known[0].Kind != kindCostCentre || f.Image < 1 || f.Image > len(request.Images) {
+				continue
+			}
+			if !read[f.Image] {
+				centres, err := costCentresOf(ctx, library, request.Images[f.Image-1].BuildID)
+				if err != nil {
+					return nil, err
+				}
+				for _, c := range centres {
+					key := name{f.Image, c.Frame.Module, c.Frame.Name}
+					addresses[key] = append(addresses[key], c.Address)
+				}
+				read[f.Image] = true
+			}
+			if found := addresses[name{f.Image, f.Known[0].Module, f.Known[0].Name}]; len(found) == 1 {
+				f.Address, f.Link = found[0], &found[0]
+			}
+		}
+	}
+	return stacks, nil
+}
+
+func costCentresOf(ctx context.Context, library Library, id string) ([]ghc.CostCentre, error) {
+	if id == "" {
+		return nil, nil
+	}
+	build, err := openBuild(ctx, library, id)
+	if build == nil {
+		return nil, err
+	}
+	return ghc.CostCentres(ctx, build.Index)
 }

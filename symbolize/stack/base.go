@@ -26,6 +26,9 @@ const (
 	maxAllTries  = 1 << 24 // and for one request
 )
 
+// unrandomizedBases are where Linux puts a program that gdb runs, on x86-64 and aarch64.
+var unrandomizedBases = [...]symbolize.Address{0x555555554000, 0xaaaaaaaa0000}
+
 // A clue is a distinct address that may lie in the image.
 type clue struct {
 	address symbolize.Address
@@ -202,6 +205,9 @@ func (m *loadedImage) weighNames(ctx context.Context, guesses []guess, clues []c
 	}
 	for i := range guesses {
 		g, atSite := &guesses[i], false
+		if m.Name == "" && slices.Contains(unrandomizedBases[:], g.bias) {
+			g.bits += bitsOfName
+		}
 		for j, c := range clues {
 			switch l := results.At(i*len(clues) + j); {
 			case !m.summary().Code.Contains(l.Address):

@@ -124,7 +124,7 @@ func (w *walk) judge(i int, code codeFacts, found []symbolize.Location) {
 			return
 		}
 	}
-	if !st.returns || st.TailCall || w.needsNoCall(i, found) {
+	if !st.returns || st.TailCall || st.Role == Exact || w.needsNoCall(i, found) {
 		return
 	}
 	switch verdict := code.at(st, st.link).followsCall; {

@@ -75,9 +75,22 @@ func (m *loadedImage) place() {
 		m.bias = *m.Base - extent(segments).Start
 	case len(m.Mappings) > 0:
 		m.bias, m.placed = biasOfMappings(m.Mappings, segments)
-	default:
-		m.placed = !m.InferBase
+	case m.InferBase:
+		m.bias, m.placed = m.biasOfSection()
 	}
+}
+
+// biasOfSection takes Start and End for those of a code section, as gdb lists them, if one is of just that size.
+func (m *loadedImage) biasOfSection() (bias symbolize.Address, ok bool) {
+	if m.build == nil || m.Start == nil || m.End == nil {
+		return 0, false
+	}
+	for _, section := range m.summary().Code {
+		if bias = *m.Start - section.Start; bias%pageSize == 0 && *m.End-bias == section.End {
+			return bias, true
+		}
+	}
+	return 0, false
 }
 
 // biasOfMappings does without the segments' file offsets, which a debug file does not keep.

@@ -122,19 +122,26 @@ func placeAtLines(ctx context.Context, ix *index.Index, steps []*step, starts ma
 	}
 	for _, st := range steps {
 		st.linked = false
-		candidates := starts[st.Symbol.Name]
-		for i := first[*st.Symbol]; i < first[*st.Symbol]+2*len(candidates) && !st.linked; i++ {
-			q := queries[i]
-			if frames := results.At(i).Frames; len(frames) > 0 && sameLine(frames[0].Span, st.Known[0].Span) &&
-				(st.Address == 0 || (st.Address-q.Address)%pageSize == 0) {
+		physical, fits := st.Known[len(st.Known)-1].Span, false
+		for i := first[*st.Symbol]; i < first[*st.Symbol]+2*len(starts[st.Symbol.Name]) && !st.linked; i++ {
+			q, frames := queries[i], results.At(i).Frames
+			if len(frames) == 0 || !sameLine(frames[len(frames)-1].Span, physical) || st.Address != 0 && (st.Address-q.Address)%pageSize != 0 {
+				continue
+			}
+			// The runtime hides wrappers and some of its own functions. Where the chains differ, its word stands.
+			if fits = true; sameLines(frames, st.Known) {
 				st.link, st.linked, st.returns = q.Address, true, q.Return
 			}
 		}
-		if st.linked {
+		if fits {
 			st.image.fit.count(st, "")
 		} else {
-			st.image.fit.count(st, "is not at "+st.Known[0].Span.String())
+			st.image.fit.count(st, "is not at "+physical.String())
 		}
 	}
 	return nil
+}
+
+func sameLines(a, b []symbolize.Frame) bool {
+	return slices.EqualFunc(a, b, func(a, b symbolize.Frame) bool { return sameLine(a.Span, b.Span) })
 }

@@ -88,6 +88,6 @@ type Entry struct {
 	Line int `json:"line,omitempty"`
 	*GHCFrame
 
-	told  bool // the frames are the report's own words
+	told  bool // the report itself has these frames
 	lines int  // how many lines of the text, up to Line, the frame takes
 }

@@ -180,6 +180,7 @@ func (w *walk) fill(found []symbolize.Location) {
 		if e.Address = st.Address; e.Address == 0 && st.Symbol != nil && !e.told {
 			e.Address = st.link
 		}
+		e.told = e.told || st.Known != nil && sameLines(st.Known, e.Frames)
 		e.TailCall, e.SignalFrame, e.FoundBy, e.Line, e.lines = st.TailCall, st.signal, st.FoundBy, st.Line, st.Lines
 	}
 }
