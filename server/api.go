@@ -32,12 +32,14 @@ func (s *Service) Handler() http.Handler {
 	a.debuginfodRoutes()
 	a.lookupRoutes()
 	a.reportRoutes()
+	a.sourceRoutes()
 	a.tokenRoutes()
 	a.openAPIRoutes()
 	a.router.NotFound(a.handle(nil, func(_ *reply, r *http.Request) error {
 		return model.Errorf(model.ErrNotFound, "there is no route %.200q; /api/v1/openapi.json lists them", r.URL.Path)
 	}))
 	a.router.MethodNotAllowed(a.handle(nil, a.methodNotAllowed))
+	a.pageRoutes()
 	return a.router
 }
 
@@ -98,7 +100,7 @@ func (a *api) authorize(w *reply, r *http.Request, scopes []model.Scope) (err er
 	if a.crossOrigin.Check(r) != nil {
 		return model.Errorf(model.ErrForbidden, "a page of another site may not send this request")
 	}
-	if w.token, err = a.Authenticate(r.Context(), secretOf(r)); err != nil {
+	if w.token, err = a.Identify(r); err != nil {
 		return err
 	}
 	if !slices.ContainsFunc(scopes, w.token.Scope.Includes) {

@@ -93,7 +93,7 @@ const abandonedAfter = 24 * time.Hour
 func (s *Service) tidyHourly() {
 	for {
 		_, err := s.store.CollectOriginals(s.running, abandonedAfter)
-		if err := cmp.Or(err, s.tidySpool()); err != nil && s.running.Err() == nil {
+		if err := cmp.Or(err, s.tidySpool(), s.tidyPages(s.running)); err != nil && s.running.Err() == nil {
 			s.log.Warn().Err(err).Msg("removing unused files")
 		}
 		select {
