@@ -93,7 +93,8 @@ func scanBare(r *logReader) {
 				end()
 			}
 			continue
-		case n > 1 && (strict || n < 3) && bare.label != "" && !stackHeading().MatchString(bare.label):
+		case n > 1 && (strict || n < 3) && bare.label != "" && !stackHeading().MatchString(bare.label),
+			n > 1 && strict && strings.HasSuffix(bare.label, "= "): // a variable, as gdb prints it
 			continue
 		case n > 1 || len(b.Frames) == 0 || !sameLabel(label, bare.label):
 			end()

@@ -53,6 +53,9 @@ func scanEuStack(r *logReader) {
 		if !ok || strings.HasPrefix(rest, "in ") || strings.HasPrefix(rest, "(") {
 			continue
 		}
+		if _, next := r.following(i); heading == "" && process == 0 && !strings.Contains(rest, "- ") && !euBuild().MatchString(next) {
+			continue // with no sign of eu-stack, it is a numbered list of addresses
+		}
 		if process == 0 {
 			process = r.newProcess()
 		}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"encoding/hex"
 	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -35,7 +36,22 @@ func scanKernel(r *logReader) {
 			}
 			f.Image = r.image(stack.Image{Name: m[3], Mappings: []stack.Mapping{mapping}, Process: b.Process})
 		}
+		_, next := r.following(i)
+		f.Code = readCodeBytes(next)
 		b.add(f, i, i)
 	}
 	b.end()
+}
+
+// readCodeBytes reads the line that may follow, in which the faulting instruction's first byte is marked.
+//
+//	Code: 0a d7 a3 90 <48> 63 0e
+func readCodeBytes(line string) *stack.CodeBytes {
+	_, list, _ := strings.Cut(line, "Code: ")
+	before, _, marked := strings.Cut(list, "<")
+	code, err := hex.DecodeString(strings.Join(strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(" \t<>", r) }), ""))
+	if err != nil || !marked {
+		return nil
+	}
+	return &stack.CodeBytes{Bytes: code, At: len(strings.Fields(before))}
 }

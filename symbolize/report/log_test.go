@@ -158,6 +158,7 @@ var pastes = map[string]func(string) string{
 		record, _ := json.Marshal(map[string]string{"log": line + "\n", "stream": "stderr"})
 		return string(record)
 	}),
+	"logfmt": eachLine(func(_ int, line string) string { return fmt.Sprintf("level=error msg=%q pod=a", line) }),
 	"in a longer log": func(s string) string {
 		noise := "GET /items/12 200 (took 0.3s)\nmapped the pool at 0x7f00dead0000\nretry #2 of 5 failed [code 11]\n"
 		return noise + s + noise
@@ -194,6 +195,25 @@ func TestOlderKernelsGiveNoOffset(t *testing.T) {
 	text := regexp.MustCompile(`\[[0-9a-f]+,`).ReplaceAllString(ledgerText(t, "kernel"), "[")
 	if got := marksOf(t, ledgerDir, resolveText(t, ledgerLibrary(t, tariffLib), text)); !slices.Equal(got, []string{"peek"}) {
 		t.Error(got)
+	}
+}
+
+func TestTheKernelsCodeBytesTestTheBuild(t *testing.T) {
+	text := ledgerText(t, "kernel")
+	if r := resolveText(t, ledgerLibrary(t, tariffLib), text); r.Images[0].Fit != stack.FitGood {
+		t.Errorf("%s", r.AppendJSON(nil))
+	}
+	r := resolveText(t, ledgerLibrary(t, "ledger"), strings.ReplaceAll(text, tariffLib, "ledger"))
+	if r.Images[0].Fit != stack.FitWrong {
+		t.Errorf("%s", r.AppendJSON(nil))
+	}
+}
+
+func TestNumberedAddresses(t *testing.T) {
+	for _, label := range []string{"#%d ", "%d: ", "frame %2d at ", "[%d] "} {
+		if got := marksOf(t, ledgerDir, resolveText(t, ledgerLibrary(t, "ledger"), prefixed(label)(ledgerText(t, "bare")))); got[0] != "backtrace handler fee post fault" {
+			t.Errorf("%q: %q", label, got)
+		}
 	}
 }
 

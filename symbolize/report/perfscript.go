@@ -53,7 +53,8 @@ func scanPerfScript(r *logReader) {
 		if f.Known != nil {
 			f.Known = append(inlined, f.Known...)
 		}
-		if inlined = nil; len(p.Frames) > 0 {
+		// The first frame past the kernel's is where the program was interrupted.
+		if inlined = nil; len(p.Frames) > 0 && inKernel(p.last().Address) == inKernel(f.Address) {
 			f.Role = stack.MaybeMoved
 		}
 		p.placeChained(&f, file)
@@ -61,6 +62,8 @@ func scanPerfScript(r *logReader) {
 	}
 	p.end()
 }
+
+func inKernel(address symbolize.Address) bool { return address>>48 == 0xffff }
 
 // readPerfFrame reads an address, a symbol and a file in parentheses.
 func readPerfFrame(line string) (f stack.Frame, file string, ok bool) {

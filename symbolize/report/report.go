@@ -110,8 +110,9 @@ func (p *Parsed) Resolve(ctx context.Context, library Library) (*stack.Report, e
 	if request.Images, matches, err = m.matchAll(ctx, p.Images); err != nil {
 		return nil, err
 	}
+	var misfits []string
 	if strings.Contains(p.Format, formatXC) {
-		if request.Stacks, err = placeCostCentres(ctx, library, request); err != nil {
+		if request.Stacks, misfits, err = placeCostCentres(ctx, library, request); err != nil {
 			return nil, err
 		}
 	}
@@ -120,6 +121,6 @@ func (p *Parsed) Resolve(ctx context.Context, library Library) (*stack.Report, e
 		return nil, err
 	}
 	unmatched, err := m.explain(ctx, report.Images, matches)
-	report.Format, report.Log, report.Warnings = p.Format, p.log, slices.Concat(report.Warnings, unmatched, p.Warnings)
+	report.Format, report.Log, report.Warnings = p.Format, p.log, slices.Concat(misfits, report.Warnings, unmatched, p.Warnings)
 	return report, err
 }

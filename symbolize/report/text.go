@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -30,7 +31,7 @@ var (
 	terminalCodes = pattern(`\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B|#033\[[0-9;]*m`)
 	// Besides line ends, these are what web pages and syslog make of white space.
 	whiteSpace = sync.OnceValue(func() *strings.Replacer {
-		return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "", "\ufeff", "", "\x00", "", "#011", "\t")
+		return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "", "\ufeff", "", "\x00", "", "#011", "\t", "#012", "\n")
 	})
 )
 
@@ -60,8 +61,13 @@ func tidy(s string) string {
 	return s
 }
 
-// loggedMessage unwraps a line of a JSON log, as Docker, journald and structured loggers write them.
+// loggedMessage unwraps a line of a JSON or logfmt log, as Docker, journald and structured loggers write them.
 func loggedMessage(line string) (string, bool) {
+	if _, rest, found := strings.Cut(line, ` msg="`); found && !strings.HasPrefix(line, "{") {
+		quoted, _ := strconv.QuotedPrefix(`"` + rest)
+		message, err := strconv.Unquote(quoted)
+		return message, err == nil
+	}
 	if !strings.HasPrefix(line, `{"`) {
 		return "", false
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -48,13 +49,14 @@ func scanXC(r *logReader) {
 }
 
 // placeCostCentres gives a copy of the stacks in which each cost centre that only one of the build's is named like has its address.
-func placeCostCentres(ctx context.Context, library Library, request stack.Request) ([]stack.Stack, error) {
+// If the build has a module but not a cost centre that the report names in it, it is another build, and gives none.
+func placeCostCentres(ctx context.Context, library Library, request stack.Request) (stacks []stack.Stack, warnings []string, err error) {
 	type name struct {
 		image          int
 		module, centre string
 	}
-	addresses, read := map[name][]symbolize.Address{}, map[int]bool{}
-	stacks := slices.Clone(request.Stacks)
+	addresses, modules, read := map[name][]symbolize.Address{}, map[string]bool{}, map[int]bool{}
+	stacks = slices.Clone(request.Stacks)
 	for i := range stacks {
 		stacks[i].Frames = slices.Clone(stacks[i].Frames)
 		for j := range stacks[i].Frames {
@@ -65,20 +67,24 @@ func placeCostCentres(ctx context.Context, library Library, request stack.Reques
 			if !read[f.Image] {
 				centres, err := costCentresOf(ctx, library, request.Images[f.Image-1].BuildID)
 				if err != nil {
-					return nil, err
+					return nil, nil, err
 				}
 				for _, c := range centres {
 					key := name{f.Image, c.Frame.Module, c.Frame.Name}
-					addresses[key] = append(addresses[key], c.Address)
+					addresses[key], modules[c.Frame.Module] = append(addresses[key], c.Address), true
 				}
 				read[f.Image] = true
 			}
-			if found := addresses[name{f.Image, f.Known[0].Module, f.Known[0].Name}]; len(found) == 1 {
+			switch known, found := f.Known[0], addresses[name{f.Image, f.Known[0].Module, f.Known[0].Name}]; {
+			case len(found) == 1:
 				f.Address, f.Link = found[0], &found[0]
+			case len(found) == 0 && modules[known.Module]:
+				return request.Stacks, []string{fmt.Sprintf("WRONG BUILD: %s has no cost centre %s.%s, so its spans are withheld; name the build that ran",
+					request.Images[f.Image-1].BuildID, known.Module, known.Name)}, nil
 			}
 		}
 	}
-	return stacks, nil
+	return stacks, nil, nil
 }
 
 func costCentresOf(ctx context.Context, library Library, id string) ([]ghc.CostCentre, error) {

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -84,11 +85,14 @@ func (f *fit) count(st *step, fault string) {
 }
 
 // judgeFit tests the addresses in each presumed build, since the wrong build gives plausible lines too.
-func (s *space) judgeFit(walks []*walk, code codeFacts, found []symbolize.Location) {
+func (s *space) judgeFit(ctx context.Context, walks []*walk, code codeFacts, found []symbolize.Location) error {
 	for _, w := range walks {
 		for i := range w.steps {
 			if m := w.steps[i].image; m != nil && m.fit != nil {
 				w.judge(i, code, found)
+				if err := w.steps[i].judgeCode(ctx); err != nil {
+					return err
+				}
 			}
 		}
 	}
@@ -102,6 +106,7 @@ func (s *space) judgeFit(walks []*walk, code codeFacts, found []symbolize.Locati
 				f.misfits(), f.misfits()+f.good, m.Title(), m.build.ID, f.example)
 		}
 	}
+	return nil
 }
 
 func (w *walk) judge(i int, code codeFacts, found []symbolize.Location) {

@@ -26,6 +26,8 @@ type Frame struct {
 
 	// Known is what the report itself says of the frame. It is the answer unless a build has one.
 	Known []symbolize.Frame `json:"known,omitempty"`
+	// Code is the x86 instructions around the address, if the report shows them. They test a presumed build.
+	Code *CodeBytes `json:"code,omitempty"`
 	// Line is where a text holds the frame, counted from 1.
 	Line int `json:"line,omitempty"`
 	// Lines is how many lines, up to Line, it takes, if more than one.

@@ -158,8 +158,11 @@ func (w *walk) looksLikeTrampoline(i int, code codeFacts) bool {
 	if name := st.printedName(); name != "" {
 		return strings.HasSuffix(name, "restore_rt") || strings.HasSuffix(name, "_sigreturn")
 	}
-	if i == 0 || i+1 == len(w.steps) || !w.inMissingLibc(i) || w.inMissingLibc(i-1) || w.steps[i-1].signal {
+	if i+1 == len(w.steps) || !w.inMissingLibc(i) || i == 0 && st.image == nil || i > 0 && (w.inMissingLibc(i-1) || w.steps[i-1].signal) {
 		return false
+	}
+	if i > 0 && st.image != nil && strings.Contains(st.image.Name, "vdso") {
+		return true // nothing else in it calls out
 	}
 	address := st.Address
 	if st.Role == Moved {

@@ -148,13 +148,17 @@ func (r *Report) appendLog(dst []byte) []byte {
 			dst = appendLogLine(dst, r.Log[next])
 		}
 	}
-	for _, note := range notes {
+	for i, note := range notes {
 		copyLog(line(note))
 		// A missing build is named once, at the end, and what the log already says is not said again.
 		e := &note.trace.Entries[note.n]
 		own := note.trace.FirstOwn != nil && note.trace.FirstOwn.Entry == note.n && note.trace.Weight == 0
 		if silent := e.told || len(e.Frames) == 0 && e.Hint == "" && e.Status != symbolize.StatusNotFound; !silent || own || e.SignalFrame && e.Address != 0 {
-			dst = r.appendEntry(dst, note.trace, note.n, "        => ", "           ")
+			lead := "        => "
+			if i > 0 && line(notes[i-1]) == e.Line || i+1 < len(notes) && line(notes[i+1]) == e.Line {
+				lead += e.Address.String() + " "
+			}
+			dst = r.appendEntry(dst, note.trace, note.n, lead, strings.Repeat(" ", len(lead)))
 		}
 		if c := note.folded; c != nil {
 			dst = c.appendText(append(dst, "        "...))
@@ -180,17 +184,20 @@ func appendLogLine(dst []byte, line string) []byte {
 	}
 }
 
-// appendNotes lists the builds that would have named more frames, and the warnings.
+// appendNotes lists the builds that are missing or taken on trust, and the warnings.
 func (r *Report) appendNotes(dst []byte) []byte {
 	var notes []byte
 	listed := map[[2]string]bool{}
 	for i := range r.Images {
 		m := &r.Images[i]
 		key := [2]string{m.Title(), m.BuildID}
-		if m.Found || m.Entries == 0 || listed[key] {
+		if m.Found && m.Fit != FitUnchecked || m.Entries == 0 || listed[key] {
 			continue
 		}
-		listed[key] = true
+		if listed[key] = true; m.Found {
+			notes = fmt.Appendf(notes, "unchecked: nothing in the report shows that %s is build %s\n", symbolize.Printable(m.Title()), symbolize.Printable(m.BuildID))
+			continue
+		}
 		notes = fmt.Appendf(notes, "missing build: %s", symbolize.Printable(m.Title()))
 		if m.BuildID != "" && m.Name != "" {
 			notes = fmt.Appendf(notes, " (%s)", symbolize.Printable(m.BuildID))

@@ -59,7 +59,9 @@ func (s *space) resolveWalks(ctx context.Context, walks []*walk) error {
 	if err != nil {
 		return err
 	}
-	s.judgeFit(walks, code, found)
+	if err := s.judgeFit(ctx, walks, code, found); err != nil {
+		return err
+	}
 	for _, w := range walks {
 		w.fill(found)
 	}

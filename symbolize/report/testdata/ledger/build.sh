@@ -61,7 +61,7 @@ kill $!
 
 ./ledger fault &
 wait $!
-record kernel grep -F "ledger[$!]" <(dmesg)
+record kernel grep -A1 -F "ledger[$!]" <(dmesg)
 
 perf record -q -N --buildid-mmap -e cpu-clock:u -F 50 --call-graph dwarf -o perf.data ./ledger busy
 record perf-dwarf grep -v ' r[-w]-p ' <(perf script -i perf.data --show-mmap-events --no-inline)
