@@ -15,6 +15,7 @@ const (
 	linkType        = 1
 	linkOpen        = 7
 	linkConstraints = 9
+	linkUnbound     = 12 // the function itself, for the compiler to suggest a missing "rec"
 )
 
 // maxLinks bounds the walk over a function's parameters, and over the functions of one "let rec".
@@ -146,7 +147,7 @@ func (b bindings) plainBinding(e *event, name string) (best marshal.Value, found
 			if at := bindingStart(link); at.file == first.file && at.offset >= 0 && at.offset < first.offset {
 				first = at
 			}
-		case tag != linkType && tag != linkOpen && tag != linkConstraints:
+		case tag != linkType && tag != linkOpen && tag != linkConstraints && tag != linkUnbound:
 			return best, false
 		}
 		link = link.Field(0)

@@ -173,7 +173,7 @@ func decodeGlobalsMap(data []byte, count int) (names []string, err error) {
 
 // widenCode finds caml_code_segments, the only array of ranges that hold each table's calls in turn, and
 // so learns which unit the functions that make no calls belong to.
-func (t *frameTables) widenCode() {
+func (t *frameTables) widenCode() (found bool) {
 	segment := func(at symbolize.Address, i int) symbolize.Range {
 		at += symbolize.Address(16 * i)
 		return symbolize.Range{Start: wordAt(t.memory, at), End: wordAt(t.memory, at+8)}
@@ -195,7 +195,8 @@ func (t *frameTables) widenCode() {
 			for i := range t.units {
 				t.units[i].code = segment(at, i)
 			}
-			return
+			return true
 		}
 	}
+	return false
 }

@@ -80,17 +80,21 @@ func (t *frameTables) distribute(functions []function) (strays []function) {
 // addUnnamed adds the functions that have no symbol. Each has call frame information of its exact range.
 func (t *frameTables) addUnnamed(named []function, p *object.Program) []function {
 	ranges, _ := unwind.Functions(p) // what could be read is of use, and the calls resolve without any
-	t.widenCode()
+	whole := t.widenCode()
 	wrappers := t.wrapperNames()
 	units := slices.DeleteFunc(slices.Clone(t.units), func(u unit) bool { return u.code.Size() == 0 })
 	slices.SortFunc(units, func(a, b unit) int { return cmp.Compare(a.code.Start, b.code.Start) })
 	functions := named
-	for _, r := range ranges {
+	for i, r := range ranges {
 		for len(units) > 0 && units[0].code.End <= r.Start {
 			units = units[1:]
 		}
 		if next := endingFrom(named, r.Start+1); len(units) > 0 && units[0].code.Start < r.End && (len(next) == 0 || next[0].Start >= r.End) {
-			functions = append(functions, function{Range: r, unit: units[0].name, identifier: wrappers[r.Start]})
+			f := function{Range: r, unit: units[0].name, identifier: wrappers[r.Start]}
+			if whole && f.unit != startupUnit && (i == len(ranges)-1 || ranges[i+1].Start >= units[0].code.End) {
+				f.identifier = topLevel // it ends a unit's code
+			}
+			functions = append(functions, f)
 		}
 	}
 	slices.SortStableFunc(functions, func(a, b function) int { return cmp.Compare(a.Start, b.Start) })

@@ -39,19 +39,22 @@ func Read(b *index.Builder, p *object.Program) (err error) {
 	functions := listFunctions(p, symbols, tables)
 	w := newWriter(b, p, tables)
 	w.addAll(functions, readLines(p))
-	describe(&b.Summary, p, tables, w.hasLines)
+	describe(&b.Summary, p, tables, len(symbols.units) > 0, w.hasLines)
 	if tables != nil {
 		judgeFramePointers(&b.Summary, p.Arch, tables.memory, functions)
 	}
 	return nil
 }
 
-func describe(s *index.Summary, p *object.Program, tables *frameTables, hasLines bool) {
+func describe(s *index.Summary, p *object.Program, tables *frameTables, hasSymbols, hasLines bool) {
 	noLine := "OCaml recorded no line for this address; the compiler made this code itself, or its unit was built without -g"
 	if !hasLines {
 		noLine = "only calls, raises and allocations have lines here, and must be asked for as return addresses; " +
 			"for a function's own line, build with ocamlopt -g and upload the file before it is stripped, or its debug file"
 		s.AddHint("OCaml's functions have no lines of their own; build with ocamlopt -g, and upload the file before it is stripped, or its debug file")
+	}
+	if !hasSymbols {
+		noLine = "with no symbols, a function is named only after the calls in it; " + noLine
 	}
 	s.OriginHints = append(s.OriginHints, index.OriginHint{Origin: Origin, Hint: noLine, IfNoLine: true})
 	switch {

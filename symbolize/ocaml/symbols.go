@@ -57,7 +57,7 @@ func cutMark(symbol, mark string) (unit string, ok bool) {
 // The identifiers that the compiler gives to functions that have none in the source.
 const (
 	anonymous = "(fun)"
-	topLevel  = ""
+	topLevel  = "(top level)"
 )
 
 // split decodes a function's symbol. Both a unit and an identifier may hold a separator, so the longest unit that exists wins.

@@ -24,6 +24,7 @@ type writer struct {
 	places  []place
 	ends    []int
 	records []symbolize.Address
+	names   []string
 
 	// These hold the keys of one unit.
 	calls, descriptors, allocations []index.KeyEntry
@@ -66,8 +67,7 @@ func (w *writer) chain(descriptor int) []place {
 	return w.places[w.ends[descriptor]:w.ends[descriptor+1]]
 }
 
-// define names a function by the shortest of the names that its descriptors give it. A leaf has none, and
-// its symbol lacks the modules and functions that enclose it.
+// define names a function by its calls. A leaf makes none, and its symbol lacks the modules and functions that enclose it.
 func (w *writer) define(f *function, neighbours []function) index.Def {
 	def := index.Def{Symbol: f.symbol, Module: f.unit, Kind: symbolize.KindFunction, Origin: Origin}
 	if f.unit == startupUnit {
@@ -78,18 +78,11 @@ func (w *writer) define(f *function, neighbours []function) index.Def {
 		}
 		return def
 	}
-	if f.symbol != "" && f.identifier == topLevel {
+	if f.identifier == topLevel {
 		def.Name = f.unit
 		return def
 	}
-	for i := range f.descriptors {
-		if chain := w.chain(i); len(chain) > 0 {
-			name := f.nameFrom(chain[len(chain)-1].name, f.descriptors[i].allocates)
-			if name != "" && (def.Name == "" || len(name) < len(def.Name)) {
-				def.Name = name
-			}
-		}
-	}
+	def.Name = w.nameFromCalls(f)
 	if def.Name == "" && f.symbol != "" {
 		identifier := f.identifier
 		for _, other := range neighbours {
@@ -100,6 +93,27 @@ func (w *writer) define(f *function, neighbours []function) index.Def {
 		def.Name = f.unit + "." + identifier
 	}
 	return def
+}
+
+// nameFromCalls is the shortest name that a function's descriptors give it. With no symbol to check that
+// against, all the others must lie within it.
+func (w *writer) nameFromCalls(f *function) (shortest string) {
+	w.names = w.names[:0]
+	for i := range f.descriptors {
+		if chain := w.chain(i); len(chain) > 0 {
+			if name := f.nameFrom(chain[len(chain)-1].name, f.descriptors[i].allocates); name != "" {
+				w.names = append(w.names, name)
+			}
+		}
+	}
+	if len(w.names) == 0 {
+		return ""
+	}
+	shortest = slices.MinFunc(w.names, func(a, b string) int { return len(a) - len(b) })
+	if f.symbol == "" && slices.ContainsFunc(w.names, func(name string) bool { return name != shortest && !strings.HasPrefix(name, shortest+".") }) {
+		return ""
+	}
+	return shortest
 }
 
 // addBody adds a function's range. Of the rows at its entry the first is its definition, and the last its first instruction's.

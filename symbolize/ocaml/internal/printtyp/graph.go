@@ -245,7 +245,7 @@ func (g *graph) tag(field marshal.Value) (t tag, ok bool) {
 	for ; state.Tag() == either; g.step() {
 		t.constant = state.Field(0).Int() != 0
 		for _, argument := range g.list(state.Field(1)) {
-			if argument = g.repr(argument); !slices.Contains(t.arguments, argument) {
+			if !slices.ContainsFunc(t.arguments, func(other marshal.Value) bool { return g.equal(argument, other) }) {
 				t.arguments = append(t.arguments, argument)
 			}
 		}
@@ -270,6 +270,20 @@ func (g *graph) tag(field marshal.Value) (t tag, ok bool) {
 		t.arguments = []marshal.Value{state.Field(0).Field(0)}
 	}
 	return t, true
+}
+
+// equal reports whether two types are plainly the same, which the parts of a conjunction often are.
+func (g *graph) equal(a, b marshal.Value) bool {
+	a, b = g.repr(a), g.repr(b)
+	switch tag := desc(a).Tag(); {
+	case a == b:
+		return true
+	case tag != desc(b).Tag(), tag != tTuple && tag != tConstr:
+		return false
+	case tag == tConstr && g.path(desc(a).Field(0)) != g.path(desc(b).Field(0)):
+		return false
+	}
+	return slices.EqualFunc(g.children(a), g.children(b), g.equal)
 }
 
 func (r *row) allPresent() bool {
