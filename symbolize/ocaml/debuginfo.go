@@ -34,8 +34,15 @@ const (
 	labelMask   = 0x3fffffc
 	maxChain    = 256
 	maxTextSize = 4 << 10
-	unknownName = "<unknown>"
 )
+
+// knownName drops what the compiler writes for code in no scope.
+func knownName(name string) string {
+	if name == "<unknown>" || name == "??" {
+		return ""
+	}
+	return name
+}
 
 type record uint64
 
@@ -144,9 +151,7 @@ func (r *chainReader) readLabel(at symbolize.Address, long bool) *label {
 			l.start, l.end = uint32(c.U16()), uint32(c.U16())
 			c.U32()
 		}
-		if l.name = shortText(c.Data[c.Pos:]); l.name == unknownName {
-			l.name = ""
-		}
+		l.name = knownName(shortText(c.Data[c.Pos:]))
 	}
 	l.file = r.entries.File(shortText(memory.At(at)))
 	return l

@@ -34,10 +34,7 @@ func decodeEvent(v marshal.Value, base int64) event {
 	const fieldsWithName = 11
 	info := 4
 	if v.Len() >= fieldsWithName {
-		e.name, info = v.Field(4).Text(), 5
-	}
-	if e.name == unknownName {
-		e.name = ""
+		e.name, info = knownName(v.Field(4).Text()), 5
 	}
 	e.isFunction = v.Field(info).IsInt() && v.Field(info).Int() == 0
 	e.environment, e.variables = v.Field(info+1), v.Field(info+3)

@@ -139,5 +139,5 @@ const innerSuffix = "_inner"
 
 func endsIn(name, identifier string) bool {
 	outer, ok := strings.CutSuffix(name, identifier)
-	return ok && strings.HasSuffix(outer, ".")
+	return ok && (strings.HasSuffix(outer, ".") || strings.HasSuffix(outer, "#"))
 }

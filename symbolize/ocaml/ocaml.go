@@ -15,6 +15,8 @@
 package ocaml
 
 import (
+	"fmt"
+
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/index"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
@@ -28,8 +30,15 @@ const Origin symbolize.Origin = "ocaml"
 const tableName = "ocaml-frametable"
 
 // Read adds the calls and functions of a native OCaml program. It leaves any other program alone.
-func Read(b *index.Builder, p *object.Program) (err error) {
-	defer func() { err = object.Blame(p.Files[0], err) }()
+// Damaged tables cost a hint, not the build, which its symbols and line table still describe.
+func Read(b *index.Builder, p *object.Program) error {
+	if damage := readNative(b, p); damage != nil {
+		b.Summary.AddHint(fmt.Sprintf("some OCaml calls are lost (%v); upload the file as the linker wrote it", damage))
+	}
+	return nil
+}
+
+func readNative(b *index.Builder, p *object.Program) (err error) {
 	defer cursor.Catch(&err, "the OCaml frame tables")
 	symbols := findUnitSymbols(p.Symbols)
 	tables := findTables(p, symbols)

@@ -17,7 +17,7 @@ func startupHint(symbol string) (hint string, ok bool) {
 	if rest == "program" || !ok {
 		return "this is start-up code, which runs each unit's top level and has no source", ok
 	}
-	digits := strings.IndexAny(rest, "123456789")
+	digits := strings.IndexAny(rest, "0123456789")
 	if digits < 0 {
 		return "", false
 	}

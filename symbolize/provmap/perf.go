@@ -54,7 +54,7 @@ func readPerf(text []byte, entries *index.Entries, summary *index.Summary) error
 	number := 0
 	for line := range bytes.Lines(text) {
 		number++
-		if line = bytes.TrimSpace(line); len(line) == 0 || line[0] == '#' {
+		if line = bytes.TrimSpace(line); len(line) == 0 {
 			continue
 		}
 		e, err := parsePerfLine(cursor.String(line))

@@ -62,9 +62,14 @@ func Open(in object.Input) ([]*object.File, error) {
 	}}, nil
 }
 
-// decodeText follows a byte order mark, and leaves other text as it is.
+// decodeText makes a copy that follows any byte order mark, and has spaces for the lines that are comments.
 func decodeText(data []byte) []byte {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what it cannot decode
+	for line := range bytes.Lines(text) {
+		if content := bytes.TrimSpace(line); bytes.HasPrefix(content, []byte("#")) || bytes.HasPrefix(content, []byte("//")) {
+			copy(content, bytes.Repeat([]byte(" "), len(content)))
+		}
+	}
 	return text
 }
 
@@ -73,7 +78,7 @@ func mostLines(head []byte, test func(line []byte) bool) bool {
 	const enough = 20
 	lines, passed := 0, 0
 	for line := range bytes.Lines(head) {
-		if line = bytes.TrimSpace(line); len(line) == 0 || line[0] == '#' {
+		if line = bytes.TrimSpace(line); len(line) == 0 {
 			continue
 		}
 		if test(line) {
