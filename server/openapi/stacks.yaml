@@ -44,6 +44,10 @@ components:
               start: {$ref: "#/components/schemas/Address"}
               end: {$ref: "#/components/schemas/Address"}
               offset: {type: integer}
+              code: {type: boolean, description: It is known to be executable.}
+              no_offset: {type: boolean}
+        infer_base: {type: boolean, description: "Asks for the place at which the addresses fit, where nothing else gives it."}
+        presumed: {type: boolean, description: Asks for the addresses to be checked against the build.}
         process: {type: integer, description: A stack is sought in the images of its own process.}
     Stack:
       type: object
@@ -58,6 +62,21 @@ components:
           description: Run-time addresses, the first exact and the rest return addresses.
           items: {$ref: "#/components/schemas/Address"}
         first_is_return: {type: boolean}
+        frames:
+          type: array
+          description: Addresses of which more is known.
+          items:
+            type: object
+            properties:
+              address: {$ref: "#/components/schemas/Address"}
+              role: {type: string, enum: [return, caller, moved, maybe_moved, either], description: "Without it, the address is exact."}
+              image: {type: integer, description: "Its place in `images`, counted from 1."}
+              link_address: {$ref: "#/components/schemas/Address"}
+              file_offset: {type: integer}
+              symbol: {type: object, properties: {name: {type: string}, offset: {type: integer}}}
+              tail_call: {type: boolean}
+              signal_frame: {type: boolean}
+              known: {type: array, description: The answer unless a build has one., items: {$ref: "#/components/schemas/Frame"}}
         ghc_words: {type: array, items: {$ref: "#/components/schemas/Address"}}
         cost_centres: {type: array, items: {$ref: "#/components/schemas/Address"}}
         cost_centre_ids: {type: array, items: {type: integer}}
@@ -76,7 +95,18 @@ components:
               - properties:
                   found: {type: boolean}
                   status: {type: string}
-                  matched_by: {type: string}
+                  matched_by: {type: string, enum: [build_id, name, only_program]}
+                  fit: {type: string, enum: [good, unchecked, doubtful, wrong]}
+                  base_inferred: {type: boolean}
+                  entries: {type: integer, description: How many lie in it.}
+                  candidates:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        build_id: {type: string}
+                        names: {type: array, items: {type: string}}
+                        label: {type: string}
         stacks: {type: array, items: {$ref: "#/components/schemas/Trace"}}
         warnings: {type: array, items: {type: string}}
     Trace:
@@ -87,6 +117,10 @@ components:
         weight: {type: integer}
         unit: {type: string}
         fingerprint: {type: string}
+        first_own:
+          type: object
+          description: The first frame of the user's own code, each number counted from 0.
+          properties: {entry: {type: integer}, frame: {type: integer}}
         entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
         cycles:
           type: array
@@ -105,6 +139,7 @@ components:
             tail_call: {type: boolean}
             signal_frame: {type: boolean}
             found_by: {type: string}
+            line: {type: integer, description: "Where the report's text holds the frame, counted from 1."}
             word: {type: integer}
             size: {type: integer}
             frame_type: {type: string}
