@@ -27,10 +27,7 @@ type ReportEncoding struct {
 func EncodingOf(format string) (ReportEncoding, error) {
 	switch format {
 	case "json":
-		return ReportEncoding{typeJSON[0], func(w io.Writer, r *stack.Report) error {
-			_, err := w.Write(append(r.AppendJSON(nil), '\n'))
-			return err
-		}}, nil
+		return ReportEncoding{typeJSON[0], func(w io.Writer, r *stack.Report) error { return r.WriteJSON(w) }}, nil
 	case "text":
 		return ReportEncoding{typeText[0], func(w io.Writer, r *stack.Report) error {
 			_, err := w.Write(r.AppendText(nil))

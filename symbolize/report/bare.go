@@ -105,6 +105,9 @@ func scanBare(r *logReader) {
 				b.begin(r.heading(i))
 			}
 		}
+		if r.frames += len(bare.addresses); r.frames > r.maxLines {
+			return
+		}
 		for _, address := range bare.addresses {
 			b.add(stack.Frame{Address: address, Role: stack.Caller}, i, i)
 		}

@@ -28,6 +28,7 @@ type logReader struct {
 	images    map[imageKey]int
 	maps      []memoryMap
 	processes int
+	frames    int // of bare lists, which alone can have more than one on a line
 }
 
 type imageKey struct {
@@ -50,6 +51,9 @@ func parseLog(t *text) (*Parsed, error) {
 	before := len(r.Stacks)
 	if scanBare(r); len(r.Stacks) > before {
 		formats = append(formats, "addresses")
+	}
+	if r.frames > t.maxLines {
+		return nil, tooLarge(int64(t.maxLines), "frames")
 	}
 	if len(r.Stacks) == 0 {
 		return nil, nil

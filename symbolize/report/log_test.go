@@ -354,6 +354,34 @@ func TestTextWithNoStackIsRefused(t *testing.T) {
 	}
 }
 
+func TestTextPastItsLimitIsRefused(t *testing.T) {
+	const limit = 100_000
+	for _, text := range []string{strings.Repeat("a", limit+1), strings.Repeat("\n", limit), strings.Repeat("0x1000 ", limit/7)} {
+		if _, err := report.ParseLimited(t.Context(), ledgerLibrary(t), []byte(text), report.Selection{}, limit); !errors.Is(err, symbolize.ErrTooLarge) {
+			t.Errorf("%.20q gives %v", text, err)
+		}
+	}
+}
+
+func TestCostCentreStacksNeedNoBuild(t *testing.T) {
+	const text = `*** Exception (reporting due to +RTS -xc): (THUNK_2_0), stack trace: 
+  Shop.Report.share,
+  called from Shop.Report.CAF
+  --> evaluated by: Shop.Report.splitBill.\,
+  called from Main.main
+share: nobody to pay
+`
+	for how, paste := range pastes {
+		var got []string
+		for _, e := range resolveText(t, ledgerLibrary(t), paste(text)).Stacks[0].Entries {
+			got = append(got, e.Frames[0].Module+" "+e.Frames[0].Name)
+		}
+		if want := []string{"Shop.Report share", "Shop.Report CAF", `Shop.Report splitBill.\`, "Main main"}; !slices.Equal(got, want) {
+			t.Errorf("%s: %q", how, got)
+		}
+	}
+}
+
 func FuzzText(f *testing.F) {
 	for _, c := range ledgerCases {
 		f.Add(ledgerText(f, c.text))

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
 
@@ -82,10 +81,10 @@ func ParseLimited(ctx context.Context, library Library, data []byte, builds Sele
 	if what := describeBinary(data); what != "" {
 		return nil, fmt.Errorf("%w: this is %s; the formats that are read are %s", ErrNoStack, what, formatList)
 	}
-	if int64(len(data)) > maxText {
-		return nil, fmt.Errorf("%w: a text report may have %d bytes, and this has %d; send the part of the log around the crash", symbolize.ErrTooLarge, maxText, len(data))
+	t, err := newText(data, maxText)
+	if err != nil {
+		return nil, err
 	}
-	t := newText(data)
 	for _, f := range textFormats {
 		p, err := f.parse(t)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -11,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/wherefrom/wherefrom/symbolize"
 )
 
 // A text is what the parser of a text format is given.
@@ -19,7 +22,8 @@ type text struct {
 	// read from lines[i] has Line i+1.
 	lines []string
 	// shown are the same lines as the user knows them.
-	shown []string
+	shown    []string
+	maxLines int
 }
 
 // pattern is a regular expression that costs nothing until it is used.
@@ -35,9 +39,15 @@ var (
 	})
 )
 
-func newText(data []byte) *text {
+// bytesPerLine derives the most lines and frames of a text from its limit, as each costs far more memory than its bytes.
+const bytesPerLine = 16
+
+func newText(data []byte, maxText int64) (*text, error) {
+	if int64(len(data)) > maxText {
+		return nil, tooLarge(maxText, "bytes")
+	}
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // a cut-off character ends the text
-	t := &text{}
+	t := &text{maxLines: int(max(maxText/bytesPerLine, 1000))}
 	for line := range strings.Lines(tidy(string(decoded))) {
 		line = strings.TrimSuffix(line, "\n")
 		if message, ok := loggedMessage(line); ok {
@@ -45,13 +55,20 @@ func newText(data []byte) *text {
 		} else {
 			t.shown = append(t.shown, line)
 		}
+		if len(t.shown) > t.maxLines {
+			return nil, tooLarge(int64(t.maxLines), "lines")
+		}
 	}
 	t.lines = make([]string, len(t.shown))
 	learned := learnPrefix(t.shown)
 	for i, line := range t.shown {
 		t.lines[i] = strings.TrimSpace(stripPrefixes(learned.strip(line)))
 	}
-	return t
+	return t, nil
+}
+
+func tooLarge(limit int64, unit string) error {
+	return fmt.Errorf("%w: a text report may have %d %s; send the part of the log around the crash", symbolize.ErrTooLarge, limit, unit)
 }
 
 func tidy(s string) string {

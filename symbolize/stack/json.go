@@ -2,6 +2,7 @@ package stack
 
 import (
 	"encoding/json"
+	"io"
 	"slices"
 	"strconv"
 
@@ -10,17 +11,34 @@ import (
 
 // AppendJSON appends the report as encoding/json would. It is fast because ordinary entries take no
 // reflection, and a place that has been written before is copied.
-func (r *Report) AppendJSON(dst []byte) []byte {
+func (r *Report) AppendJSON(dst []byte) []byte { return (&jsonWriter{}).appendReport(dst, r) }
+
+// WriteJSON writes the same and a line break, in pieces, since a profile's JSON is far larger than the report.
+func (r *Report) WriteJSON(out io.Writer) error {
+	w := jsonWriter{out: out}
+	w.flush(append(w.appendReport(nil, r), '\n'))
+	return w.err
+}
+
+const (
+	flushAt       = 256 << 10
+	maxRemembered = 1 << 16
+)
+
+func (w *jsonWriter) flush(dst []byte) []byte {
+	if w.err == nil {
+		_, w.err = w.out.Write(dst)
+	}
+	return dst[:0]
+}
+
+func (w *jsonWriter) appendReport(dst []byte, r *Report) []byte {
 	dst = symbolize.AppendJSONString(append(dst, `{"format":`...), r.Format)
 	dst = append(appendValue(append(dst, `,"images":`...), r.Images), `,"stacks":[`...)
-	w := jsonWriter{written: map[*symbolize.Frame]writtenLocation{}}
-	start := len(dst)
+	w.written = map[*symbolize.Frame]writtenLocation{}
 	for i := range r.Stacks {
 		if i > 0 {
 			dst = append(dst, ',')
-		}
-		if i == 256 { // a profile's stacks are alike, so these say how much room the rest will take
-			dst = slices.Grow(dst, min((len(dst)-start)/i*len(r.Stacks), 1<<28))
 		}
 		dst = w.appendTrace(dst, &r.Stacks[i])
 	}
@@ -47,12 +65,14 @@ func appendNumber[T int | int64](dst []byte, key string, n T) []byte {
 }
 
 type jsonWriter struct {
+	out     io.Writer // nil to keep all
+	err     error
 	written map[*symbolize.Frame]writtenLocation
 }
 
 type writtenLocation struct {
 	*symbolize.Location
-	start, end int
+	text []byte
 }
 
 func (w *jsonWriter) appendTrace(dst []byte, t *Trace) []byte {
@@ -67,7 +87,9 @@ func (w *jsonWriter) appendTrace(dst []byte, t *Trace) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = w.appendEntry(dst, &t.Entries[i])
+		if dst = w.appendEntry(dst, &t.Entries[i]); w.out != nil && len(dst) > flushAt {
+			dst = w.flush(dst)
+		}
 	}
 	dst = append(dst, ']')
 	if len(t.Cycles) > 0 {
@@ -112,10 +134,11 @@ func (w *jsonWriter) appendLocation(dst []byte, l *symbolize.Location) []byte {
 	}
 	if old := w.written[&l.Frames[0]]; old.Location != nil && old.Address == l.Address && old.Status == l.Status &&
 		len(old.Frames) == len(l.Frames) && old.Inexact == l.Inexact && old.Hint == l.Hint {
-		return append(dst, dst[old.start:old.end]...)
+		return append(dst, old.text...)
 	}
 	start := len(dst)
-	dst = l.AppendJSONFields(dst)
-	w.written[&l.Frames[0]] = writtenLocation{l, start, len(dst)}
+	if dst = l.AppendJSONFields(dst); len(w.written) < maxRemembered {
+		w.written[&l.Frames[0]] = writtenLocation{l, slices.Clone(dst[start:])}
+	}
 	return dst
 }

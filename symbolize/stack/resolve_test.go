@@ -1,0 +1,142 @@
+package stack_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/wherefrom/wherefrom/internal/testkit"
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/formats"
+	"github.com/wherefrom/wherefrom/symbolize/stack"
+)
+
+type shopLibrary struct{ shop *stack.Build }
+
+func newShopLibrary(t testing.TB) shopLibrary {
+	t.Helper()
+	ix, err := formats.LoadBytes(testkit.Sample(t, "shop"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return shopLibrary{&stack.Build{ID: testkit.ShopID, Name: "shop", Index: ix}}
+}
+
+func (l shopLibrary) Open(_ context.Context, id string) (*stack.Build, error) {
+	if id != testkit.ShopID {
+		return nil, stack.ErrUnknownBuild
+	}
+	return l.shop, nil
+}
+
+func (l shopLibrary) resolve(t testing.TB, stacks string) (*stack.Report, error) {
+	var request stack.Request
+	body := `{"images": [{"build_id": "` + testkit.ShopID + `", "load_bias": "0x1000"}, {"name": "libz.so", "start": "0x9000", "end": "0xa000"}], "stacks": [` + stacks + `]}`
+	if err := json.Unmarshal([]byte(body), &request); err != nil {
+		return nil, err
+	}
+	return stack.Resolve(t.Context(), l, request)
+}
+
+// main begins at 0x40115d, where total ends, so the answer shows whether a step back was taken.
+var roleCases = []struct{ stack, last string }{
+	{`{"addresses": ["0x40215d"]}`, "main"},
+	{`{"addresses": ["0x40215d"], "first_is_return": true}`, "total"},
+	{`{"addresses": ["0x9000", "0x40215d"]}`, "total"},
+	{`{"addresses": ["0x9000", "0x40215e"]}`, "main"},
+	{`{"frames": [{"address": "0x40215d", "role": "moved"}]}`, "main"},
+	{`{"frames": [{"address": "0x40215c", "role": "moved"}]}`, "total"},
+	{`{"frames": [{"address": "0x9000", "signal_frame": true}, {"address": "0x40215d", "role": "caller"}]}`, "main"},
+	{`{"frames": [{"address": "0x9000", "signal_frame": true}, {"address": "0x40215c", "role": "moved"}]}`, "main"},
+	{`{"frames": [{"address": "0x1", "image": 1, "file_offset": 4445}]}`, "main"},
+	{`{"frames": [{"address": "0x1", "image": 1, "link_address": "0x40115d", "role": "return"}]}`, "total"},
+	{`{"frames": [{"address": "0x9001", "known": [{"name": "deflate"}], "tail_call": true, "found_by": "cfi", "line": 3}]}`, "deflate"},
+}
+
+func TestEachRoleStepsBackAsOftenAsItMust(t *testing.T) {
+	library := newShopLibrary(t)
+	for _, c := range roleCases {
+		r, err := library.resolve(t, c.stack)
+		if err != nil {
+			t.Fatal(err)
+		}
+		entries := r.Stacks[0].Entries
+		if frames := entries[len(entries)-1].Frames; len(frames) == 0 || frames[len(frames)-1].Name != c.last {
+			t.Errorf("%s: got %+v, want %s", c.stack, frames, c.last)
+		}
+	}
+}
+
+func TestBadFramesAreRefused(t *testing.T) {
+	library := newShopLibrary(t)
+	for _, raw := range []string{`{}`, `{"frames": [{"image": 3}]}`, `{"frames": [{"role": "near"}]}`, `{"frames": [{"link_address": "0x1"}]}`} {
+		if _, err := library.resolve(t, raw); !errors.Is(err, symbolize.ErrInvalid) {
+			t.Errorf("%s gives %v", raw, err)
+		}
+	}
+}
+
+func TestJSONInPiecesIsTheSame(t *testing.T) {
+	r, err := newShopLibrary(t).resolve(t, `{"addresses": [`+strings.Repeat(`"0x40213a", "0x40218b", `, 5000)+`"0x1"]}`)
+	var pieces bytes.Buffer
+	if err = errors.Join(err, r.WriteJSON(&pieces)); err != nil || pieces.String() != string(r.AppendJSON(nil))+"\n" {
+		t.Errorf("%d bytes, %v", pieces.Len(), err)
+	}
+}
+
+// FuzzResolve also holds the fast JSON to that of reflection.
+func FuzzResolve(f *testing.F) {
+	for _, c := range roleCases {
+		f.Add(c.stack)
+	}
+	f.Add(`{"title": "a \"b\"", "weight": 2, "unit": "samples", "series": [{"seconds": 1.5, "bytes": 2}], "addresses": ["0x40213a", "0x40218b", "0x40218b", "0x40218b", "0x40218b", "0x5"]}`)
+	f.Add(`{"ghc_words": ["0x40213a"]}, {"addresses": []}`)
+	library := newShopLibrary(f)
+	f.Fuzz(func(t *testing.T, stacks string) {
+		r, err := library.resolve(t, stacks)
+		if err != nil {
+			return
+		}
+		r.AppendText(nil)
+		slow, err := json.Marshal(r)
+		var want, got json.RawMessage
+		if err = errors.Join(err, canonical(slow, &want), canonical(r.AppendJSON(nil), &got)); err != nil || !bytes.Equal(want, got) {
+			t.Error(err, cmp.Diff(string(want), string(got)))
+		}
+	})
+}
+
+// canonical spells JSON's escapes one way.
+func canonical(data []byte, out *json.RawMessage) (err error) {
+	var value any
+	if err := json.Unmarshal(data, &value); err != nil {
+		return err
+	}
+	*out, err = json.Marshal(value)
+	return err
+}
+
+func BenchmarkProfile(b *testing.B) {
+	library := newShopLibrary(b)
+	request := stack.Request{Images: []stack.Image{{BuildID: testkit.ShopID}}, Stacks: make([]stack.Stack, 10000)}
+	for i := range request.Stacks {
+		for depth := range 30 {
+			request.Stacks[i].Frames = append(request.Stacks[i].Frames, stack.Frame{Address: symbolize.Address(0x401127 + (i+depth*depth)%120), Role: stack.Return})
+		}
+	}
+	for b.Loop() {
+		r, err := stack.Resolve(b.Context(), library, request)
+		if err != nil {
+			b.Fatal(err)
+		}
+		if err := r.WriteJSON(io.Discard); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
