@@ -120,8 +120,9 @@ func newCatalog(symbols []Symbol) *Catalog {
 // A SearchQuery selects symbols. Its empty fields select all.
 type SearchQuery struct {
 	// Text is words, each of which must occur, in any case, in the name, symbol, module, file or type.
+	// A word such as type:Map must occur in that field.
 	Text string
-	// Kind is the start of a kind, in any case, so that THUNK selects THUNK_1_0.
+	// Kind is a kind in any case, or its first parts: THUNK selects THUNK_1_0, but FUN not function.
 	Kind string
 	// Module and File must be equal to the symbol's.
 	Module, File  string
@@ -145,11 +146,11 @@ func (ix *Index) Search(ctx context.Context, q SearchQuery) (SearchResult, error
 
 // Search is [Index.Search].
 func (c *Catalog) Search(q SearchQuery) SearchResult {
-	words := strings.Fields(strings.ToLower(q.Text))
-	sort.SliceStable(words, func(i, j int) bool { return len(words[i]) > len(words[j]) })
+	words := parseWords(q.Text)
+	sort.SliceStable(words, func(i, j int) bool { return len(words[i].text) > len(words[j].text) })
 	longest := ""
 	if len(words) > 0 {
-		longest, words = words[0], words[1:]
+		longest = words[0].text
 	}
 
 	var tiers [3][]int32
@@ -162,7 +163,7 @@ func (c *Catalog) Search(q SearchQuery) SearchResult {
 			i++
 		}
 		text := c.text[c.starts[i]:c.starts[i+1]]
-		if q.selects(&c.Symbols[i]) && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) {
+		if q.selects(&c.Symbols[i]) && !slices.ContainsFunc(words, func(w word) bool { return !w.occursIn(text) }) {
 			tier := matchTier(text[:strings.IndexByte(text, 0)], longest, found-c.starts[i])
 			tiers[tier] = append(tiers[tier], int32(i))
 		}
@@ -179,7 +180,37 @@ func (c *Catalog) Search(q SearchQuery) SearchResult {
 
 func (q *SearchQuery) selects(s *Symbol) bool {
 	return (q.Module == "" || q.Module == s.Module) && (q.File == "" || q.File == s.Span.File) &&
-		len(s.Kind) >= len(q.Kind) && strings.EqualFold(s.Kind[:len(q.Kind)], q.Kind)
+		len(s.Kind) >= len(q.Kind) && strings.EqualFold(s.Kind[:len(q.Kind)], q.Kind) &&
+		(q.Kind == "" || len(s.Kind) == len(q.Kind) || s.Kind[len(q.Kind)] == '_')
+}
+
+// searchFields are the fields of a symbol's text, in their order.
+var searchFields = []string{"name", "symbol", "module", "file", "type"}
+
+type word struct {
+	text  string
+	field int // in searchFields, or -1 for any
+}
+
+func parseWords(query string) (words []word) {
+	for text := range strings.FieldsSeq(strings.ToLower(query)) {
+		w := word{text, -1}
+		if label, rest, ok := strings.Cut(text, ":"); ok && !strings.HasPrefix(rest, ":") && slices.Contains(searchFields, label) {
+			w = word{rest, slices.Index(searchFields, label)}
+		}
+		words = append(words, w)
+	}
+	return words
+}
+
+func (w word) occursIn(text string) bool {
+	if w.field >= 0 {
+		for range w.field {
+			_, text, _ = strings.Cut(text, "\x00")
+		}
+		text, _, _ = strings.Cut(text, "\x00")
+	}
+	return strings.Contains(text, w.text)
 }
 
 // matchTier ranks a word that was first found at an offset of a symbol's text, which begins with its name.

@@ -1,0 +1,33 @@
+package index
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+)
+
+func TestSearchByFieldAndKind(t *testing.T) {
+	catalog := newCatalog([]Symbol{
+		{Frame: symbolize.Frame{Name: "prices", Module: "Shop.Cart", Type: "Map Sku Cents", Kind: "THUNK_1_0"}},
+		{Frame: symbolize.Frame{Name: "mapCart", Module: "Shop.Cart", Type: "Cart", Kind: "THUNK"}},
+		{Frame: symbolize.Frame{Name: "add", Module: "Shop.Stock", Type: "Cart -> Map Sku Int", Kind: "FUN_STATIC"}},
+		{Frame: symbolize.Frame{Name: "type::size", Kind: "function"}},
+	})
+	for query, want := range map[SearchQuery]string{
+		{Text: "map cart"}: "mapCart prices add",
+		{Text: "type:Map module:Shop.Cart", Kind: "THUNK"}: "prices",
+		{Text: "name:cart"}:  "mapCart",
+		{Text: "type::size"}: "type::size",
+		{Kind: "FUN"}:        "add",
+	} {
+		query.Limit = 10
+		var got []string
+		for _, s := range catalog.Search(query).Symbols {
+			got = append(got, s.Name)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%+v: got %q, want %q", query, got, want)
+		}
+	}
+}
