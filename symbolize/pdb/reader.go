@@ -50,6 +50,7 @@ func (f *file) addEntries(b *index.Builder, p *object.Program) (err error) {
 		r.addModule(m)
 		b.Add(r.entries)
 	}
+	r.entries = b.NewEntries(index.RankRuntime) // a data label inside a procedure must not hide it
 	for _, v := range append(variables, r.readGlobals()...) {
 		r.addVariable(v)
 	}
