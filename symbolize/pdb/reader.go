@@ -130,32 +130,57 @@ func (r *reader) addProcedure(m *module, p *procedure, folded []string) {
 		ends = append(ends, len(r.rows))
 	}
 
-	def := index.Def{Name: p.name, Module: r.types.namespace(p.name), Kind: symbolize.KindFunction, Origin: Origin}
+	def := index.Def{Name: p.name, Module: cmp.Or(r.types.namespace(p.name), m.source), Kind: symbolize.KindFunction, Origin: Origin}
 	if !m.assembly {
 		def.Type = r.types.text(p.typ)
 	}
-	if i := slices.IndexFunc(r.rows[:ends[0]], func(w row) bool { return w.Start == p.chunks[0].Start }); i >= 0 {
-		def.At = r.span(r.rows[i])
-	}
-	r.nameSymbol(&def, p.chunks[0].Start, folded)
-	scope := r.entries.Scope(index.NoScope, r.entries.Define(def), index.Span{})
+	entry := rangeOf(p.chunks[0].Start, 1)
+	opening := r.opening(entry.Start, r.rows[:ends[0]])
+	def.At = index.Span{File: opening.File, Line: opening.Line, Column: opening.Column}
+	r.nameSymbol(&def, entry.Start, folded)
+	defID := r.entries.Define(def)
+	scope := r.entries.Scope(index.NoScope, defID, index.Span{})
 
 	for _, chunk := range p.chunks {
 		r.flat.Start(chunk, scope, r.entries.File(m.source))
 		for _, row := range r.rows {
 			r.flat.Cut(row.Range)
 		}
+		r.flat.Cut(entry)
 		r.flat.Divide()
 		for _, row := range r.rows[:ends[0]] {
 			for i, cells, span := 0, r.flat.Cells(row.Range), r.span(row); i < len(cells); i++ {
 				cells[i].Span = span
 			}
 		}
+		first := r.flat.Cells(entry)
+		if opening.EndLine != 0 && len(first) > 0 {
+			first[0].Span = opening
+		}
 		for i := range p.sites {
 			r.addSite(p.sites, i+1, r.rows[ends[i]:ends[i+1]])
 		}
+		if len(first) > 0 && first[0].Span.EndLine != 0 { // a function's lines cannot hold an end
+			r.entries.AddRange(entry, index.Site{Def: defID, Span: opening})
+		}
 		r.flat.AddTo(r.entries)
 	}
+}
+
+// opening is the span at a function's entry. With no prologue, compilers give that address both the line
+// that opens the function and that of its first statement, and the span runs from one to the other.
+func (r *reader) opening(entry symbolize.Address, rows []row) (opening index.Span) {
+	for _, row := range rows {
+		if row.Start != entry {
+			continue
+		}
+		if span := r.span(row); span.File == opening.File && span.Line > opening.Line {
+			opening.EndLine = span.Line
+		} else {
+			opening = span
+		}
+	}
+	return opening
 }
 
 // addSite moves the cells of a site's rows one level in. The line that a cell had becomes that of the call.
