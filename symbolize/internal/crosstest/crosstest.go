@@ -151,6 +151,13 @@ type place struct {
 func (b Build) Compare(ix *index.Index, c Comparison) {
 	b.t.Helper()
 	addresses := b.Instructions(c.Code)
+	if deepest := b.compareAt(ix, c, addresses); len(addresses) < 150 || deepest < 3 {
+		b.t.Errorf("there are %d instructions and the deepest chain has %d frames; want more to compare", len(addresses), deepest)
+	}
+}
+
+func (b Build) compareAt(ix *index.Index, c Comparison, addresses []symbolize.Address) (deepest int) {
+	b.t.Helper()
 	args := []string{"--obj=" + c.Debug, "--output-style=JSON", "--functions=short"}
 	for _, address := range addresses {
 		args = append(args, (address - c.Theirs).String())
@@ -159,7 +166,7 @@ func (b Build) Compare(ix *index.Index, c Comparison) {
 	if err := json.Unmarshal([]byte(b.Run("llvm-symbolizer", args...)), &answers); err != nil {
 		b.t.Fatal(err)
 	}
-	deepest, wrong := 0, 0
+	wrong := 0
 	for i, address := range addresses {
 		var got, want []place
 		for _, f := range Locate(b.t, ix, address-c.Ours).Frames {
@@ -176,9 +183,7 @@ func (b Build) Compare(ix *index.Index, c Comparison) {
 			}
 		}
 	}
-	if wrong > 0 || len(addresses) < 150 || deepest < 3 {
-		b.t.Errorf("%d of %d instructions differ, and the deepest chain has %d frames", wrong, len(addresses), deepest)
-	}
+	return deepest
 }
 
 // place keeps of a name what every format has: its last part, with no template arguments.
