@@ -60,10 +60,10 @@ func TestStrippedFunctionIsNotClaimed(t *testing.T) {
 	b := crosstest.MacOS(t, "arm64")
 	b.Run("llvm-strip", "-x", "depot", "-o", "stripped")
 	full, stripped := b.Load(crosstest.DSYM), b.Load("stripped")
-	hidden := 0
+	kept, hidden := b.Run("llvm-nm", "stripped"), 0
 	for _, address := range b.Instructions("depot") {
 		want, got := crosstest.Outermost(t, full, address), crosstest.Locate(t, stripped, address)
-		if strings.Contains(want.Name, "surcharge") {
+		if !strings.Contains(kept, want.Symbol) {
 			if hidden++; got.Status != symbolize.StatusNoTables {
 				t.Fatalf("got %+v in a function that has no symbol", got)
 			}

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/names"
@@ -23,7 +20,7 @@ func parseApple(t *text) (*Parsed, error) {
 		r = readAppleText(t.lines)
 	}
 	if !slices.ContainsFunc(r.threads, func(t appleThread) bool { return len(t.Frames) > 0 }) {
-		return nil, err
+		return nil, cmp.Or(err, otherAppleReport(t.lines))
 	}
 	// What went wrong comes first: an exception's backtrace, then the thread that crashed.
 	slices.SortStableFunc(r.threads, func(a, b appleThread) int { return cmp.Compare(b.role, a.role) })
@@ -37,6 +34,14 @@ func parseApple(t *text) (*Parsed, error) {
 		}
 	}
 	return p, nil
+}
+
+// otherAppleReport refuses what comes in the same files as a crash, and whose numbers would pass for addresses.
+func otherAppleReport(lines []string) error {
+	if len(lines) > 0 && (strings.Contains(lines[0], `"bug_type"`) || strings.HasPrefix(lines[0], "panic(cpu ")) {
+		return fmt.Errorf("%w: this Apple report lists no threads of a crashed program; kernel panics, jetsam events and resource reports are not read", ErrNoStack)
+	}
+	return nil
 }
 
 type appleReport struct {
@@ -77,8 +82,8 @@ func newExceptionThread() appleThread {
 
 func (t *appleThread) add(f stack.Frame, symbol string, span symbolize.Span, inlined bool) {
 	if symbol != "" {
-		known := symbolize.Frame{Name: names.FromSignature(symbol), Kind: symbolize.KindFunction, Inlined: inlined}
-		if span.Line != 0 {
+		known := told(names.FromSignature(symbol), symbolize.Span{})
+		if known.Inlined = inlined; span.Line != 0 {
 			known.Span = span
 		}
 		t.inlined = append(t.inlined, known)
@@ -124,8 +129,8 @@ type ipsBody struct {
 		Frames      []ipsFrame
 	}
 	UsedImages []struct {
-		UUID, Name string
-		Base, Size uint64
+		UUID, Name, Path string
+		Base, Size       uint64
 	}
 }
 
@@ -161,7 +166,7 @@ func (body *ipsBody) report() *appleReport {
 	numbers := make([]int, len(body.UsedImages))
 	for i, image := range body.UsedImages {
 		if strings.Trim(image.UUID, "0-") != "" { // an image of zeros holds the addresses that are in none
-			numbers[i] = r.addImage(image.UUID, image.Name, symbolize.Address(image.Base), symbolize.Address(image.Base+image.Size))
+			numbers[i] = r.addImage(image.UUID, cmp.Or(image.Path, image.Name), symbolize.Address(image.Base), symbolize.Address(image.Base+image.Size))
 		}
 	}
 	add := func(t appleThread, frames []ipsFrame) {
@@ -182,25 +187,20 @@ func (body *ipsBody) report() *appleReport {
 	return r
 }
 
-type appleSyntax struct{ thread, frame, place, image *regexp.Regexp }
-
-var applePatterns = sync.OnceValue(func() appleSyntax {
-	return appleSyntax{
-		// Thread 0 Crashed:: Dispatch queue: com.apple.main-thread
-		thread: regexp.MustCompile(`^Thread (\d+)( Crashed| name)?:+\s*(?:Dispatch queue: )?(.*)$`),
-		// 3   Shop   0x0000000102a34f10 0x102a30000 + 20240
-		frame: regexp.MustCompile(`^(\d+)\s+(\S.*?)\s+0x([0-9a-fA-F]{1,16})\b\s*(.*)$`),
-		// Cart.total() + 52 (Cart.swift:17) [inlined]
-		place: regexp.MustCompile(`^(.*?)(?: \+ (\d+))?(?: \(([^()]*):(\d+)(?::\d+)?\))?( \[inlined\])?$`),
-		// 0x102a30000 - 0x102a3ffff Shop arm64  <b6356bad2e313cba9e4fe12daca0d204> /var/containers/Shop.app/Shop
-		image: regexp.MustCompile(`^0x([0-9a-fA-F]{1,16})\s*-\s*0x([0-9a-fA-F]{1,16})\s+\+?(\S+).*<([0-9a-fA-F-]{32,36})>\s*(.*)$`),
-	}
-})
+var (
+	// Thread 0 Crashed:: Dispatch queue: com.apple.main-thread
+	appleHeading = pattern(`^Thread (\d+)( Crashed| name)?:+\s*(?:Dispatch queue: )?(.*)$`)
+	// 3   Shop   0x0000000102a34f10 0x102a30000 + 20240
+	appleFrame = pattern(`^(\d+)\s+(\S.*?)\s+0x([0-9a-fA-F]{1,16})\b\s*(.*)$`)
+	// Cart.total() + 52 (Cart.swift:17) [inlined]
+	applePlace = pattern(`^(.*?)(?: \+ (\d+))?(?: \(([^()]*):(\d+)(?::\d+)?\))?( \[inlined\])?$`)
+	// 0x102a30000 - 0x102a3ffff Shop arm64  <b6356bad2e313cba9e4fe12daca0d204> /var/containers/Shop.app/Shop
+	appleImage = pattern(`^0x([0-9a-fA-F]{1,16})\s*-\s*0x([0-9a-fA-F]{1,16})\s+\+?(\S+).*<([0-9a-fA-F-]{32,36})>\s*(.*)$`)
+)
 
 // An appleTextReader reads the text form, in which the images follow the threads.
 type appleTextReader struct {
 	appleReport
-	appleSyntax
 	threadNames map[string]string
 	// unlisted numbers the images that only frames name, as in a report whose end was not pasted.
 	unlisted map[symbolize.Address]int
@@ -215,10 +215,10 @@ func readAppleText(lines []string) *appleReport {
 	if !slices.ContainsFunc(lines, isHeading) {
 		return &appleReport{}
 	}
-	r := &appleTextReader{appleSyntax: applePatterns(), threadNames: map[string]string{}, unlisted: map[symbolize.Address]int{}}
+	r := &appleTextReader{threadNames: map[string]string{}, unlisted: map[symbolize.Address]int{}}
 	for _, line := range lines {
-		if m := r.image.FindStringSubmatch(line); m != nil && strings.Trim(m[4], "0-") != "" {
-			r.addImage(m[4], path.Base(cmp.Or(m[5], m[3])), appleAddress(m[1]), appleAddress(m[2])+1)
+		if m := appleImage().FindStringSubmatch(line); m != nil && strings.Trim(m[4], "0-") != "" {
+			r.addImage(m[4], cmp.Or(m[5], m[3]), appleAddress(m[1]), appleAddress(m[2])+1)
 			r.listed = true
 		}
 	}
@@ -239,7 +239,7 @@ func (r *appleTextReader) readLine(line string, number int) {
 		r.exception = strings.TrimSpace(exception)
 	} else if line == "Last Exception Backtrace:" || strings.HasPrefix(line, "Application Specific Backtrace") {
 		r.threads = append(r.threads, newExceptionThread())
-	} else if m := r.thread.FindStringSubmatch(line); m != nil && m[2] == " name" {
+	} else if m := appleHeading().FindStringSubmatch(line); m != nil && m[2] == " name" {
 		r.threadNames[m[1]] = m[3]
 	} else if m != nil {
 		r.threads = append(r.threads, newAppleThread(m[1], cmp.Or(m[3], r.threadNames[m[1]]), m[2] != ""))
@@ -258,15 +258,15 @@ func (r *appleTextReader) readFrames(line string, number int) {
 		}
 		return
 	}
-	m := r.frame.FindStringSubmatch(line)
+	m := appleFrame().FindStringSubmatch(line)
 	if m == nil {
 		return
 	}
-	frame, module, place := stack.Frame{Address: appleAddress(m[3]), Line: number}, m[2], r.place.FindStringSubmatch(m[4])
+	frame, module, place := stack.Frame{Address: appleAddress(m[3]), Line: number}, m[2], applePlace().FindStringSubmatch(m[4])
 	symbol := place[1]
 	offset, _ := strconv.ParseUint(place[2], 10, 64)
 	sourceLine, _ := strconv.ParseUint(place[4], 10, 32)
-	if symbol == module || symbol == "???" || strings.HasPrefix(symbol, "0x") { // the offset is from the image's base
+	if symbol == module || module == "???" || symbol == "???" || strings.HasPrefix(symbol, "0x") { // the offset is from the image's base
 		if base := frame.Address - symbolize.Address(offset); !r.listed && module != "???" && place[2] != "" {
 			if r.unlisted[base] == 0 {
 				r.unlisted[base] = r.addImage("", module, base, 0)

@@ -47,7 +47,7 @@ inline int counter() {
 
 const char *use() {
   Cart a, b(1, 2);
-  a += b, a < Cart(), a[0], (const Item *)a, Cart::operator new[](1);
+  a += b, a < Cart(), a[0ull], (const Item *)a, Cart::operator new[](1);
   auto method = &Other::tag;
   hidden({}, Unit::each, 0, 0, 0), Call<int(Item *)>::run(nullptr), same<const Item *>(nullptr), counter(), (a.*method)();
   return "a literal";
