@@ -30,6 +30,7 @@ func (s *Service) Handler() http.Handler {
 	a.buildRoutes()
 	a.downloadRoutes()
 	a.debuginfodRoutes()
+	a.symbolServerRoutes()
 	a.lookupRoutes()
 	a.reportRoutes()
 	a.sourceRoutes()
