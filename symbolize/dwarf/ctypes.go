@@ -1,6 +1,9 @@
 package dwarf
 
-import "strconv"
+import (
+	"bytes"
+	"strconv"
+)
 
 // C and C++ types are written as gdb's whatis writes them. A declarator wraps around the place of the
 // name, so each type has a part before that place and a part after it.
@@ -82,7 +85,10 @@ func (s *speller) writeHead(t ref, q qualifiers) (binds, hasTail bool) {
 }
 
 func (s *speller) writePointer(e *entry, parenthesized bool) {
-	if s.separate(); parenthesized {
+	if e.tag == tagPointerType || !s.endsWithQualifiedPointer() {
+		s.separate()
+	}
+	if parenthesized {
 		s.write("(")
 	}
 	switch e.tag {
@@ -103,10 +109,21 @@ func (s *speller) writePointer(e *entry, parenthesized bool) {
 // separate puts a space after a word.
 func (s *speller) separate() {
 	switch s.out[len(s.out)-1] {
-	case '*', '&', '(', ')', ']':
+	case '*', '&', '(':
 	default:
 		s.write(" ")
 	}
+}
+
+// separateTail is separate before brackets or parameters.
+func (s *speller) separateTail() {
+	if last := s.out[len(s.out)-1]; last != ')' && last != ']' && !s.endsWithQualifiedPointer() {
+		s.separate()
+	}
+}
+
+func (s *speller) endsWithQualifiedPointer() bool {
+	return bytes.HasSuffix(s.out, []byte("* const")) || bytes.HasSuffix(s.out, []byte("* volatile"))
 }
 
 func (s *speller) writeQualifiers(q qualifiers, before, after string) {
@@ -178,7 +195,7 @@ func (s *speller) writeDimensions(array *entry) {
 	if array.flag(atVector) {
 		left, right = "__attribute__ ((vector_size(", ")))"
 	}
-	s.separate()
+	s.separateTail()
 	for count := range array.dimensions {
 		if s.write(left); count >= 0 {
 			s.out = strconv.AppendInt(s.out, count, 10)
@@ -188,7 +205,7 @@ func (s *speller) writeDimensions(array *entry) {
 }
 
 func (s *speller) writeParameters(function ref, prototyped bool) {
-	s.separate()
+	s.separateTail()
 	s.write("(")
 	count := 0
 	var p entry

@@ -41,14 +41,14 @@ type declaration struct {
 
 	name, linkage, file, line, column value
 
-	isVariable, external, prototyped, trampoline bool
-	incomplete                                   bool // a part is in a file that is missing
+	isVariable, hasCode, external, prototyped, trampoline bool
+	incomplete                                            bool // a part is in a file that is missing
 }
 
 func (d *declaration) gather(r ref) {
 	var e entry
 	r.mustRead(&e)
-	*d = declaration{concrete: r, body: r, isVariable: e.tag == tagVariable}
+	*d = declaration{concrete: r, body: r, isVariable: e.tag == tagVariable, hasCode: e.role == roleFunction}
 	for range maxHops {
 		d.name.keepFirst(&e, atName)
 		d.linkage.keepFirst(&e, atLinkageName)

@@ -3,6 +3,8 @@ package dwarf
 import (
 	"slices"
 	"strings"
+
+	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
 // Go's linker names every type in full. A function's results are parameters with a flag.
@@ -12,14 +14,19 @@ func (s *speller) writeGo(d *declaration) {
 		s.write(s.goTypeName(s.declaredType(d)))
 		return
 	}
-	// Assembly and generated wrappers list no parameters, whatever they take.
-	if d.trampoline || d.file.unit != nil && strings.HasSuffix(d.file.unit.lineHeader().path(d.file.raw), ".s") {
+	// An abstract function lists only the parameters and results that have names, so the signature of an
+	// inlined one is known only from a copy that was not inlined. Assembly and generated wrappers list none.
+	function := d.concrete
+	if !d.hasCode {
+		function = function.unit.source.goCopies()[function.key()]
+	}
+	if !function.valid() || d.trampoline || d.file.unit != nil && strings.HasSuffix(d.file.unit.lineHeader().path(d.file.raw), ".s") {
 		s.unknown = true
 		return
 	}
 	var inputs, results, seen []string
 	var p entry
-	for _, parameter := range s.parameters(d.concrete) {
+	for _, parameter := range s.parameters(function) {
 		parameter.read(&p)
 		name := s.goTypeName(s.typeRef(&p))
 		// Some releases list a result twice.
@@ -39,6 +46,34 @@ func (s *speller) writeGo(d *declaration) {
 	case len(results) > 1:
 		s.write(" (" + strings.Join(results, ", ") + ")")
 	}
+}
+
+// findGoCopies maps each abstract Go function to a copy with code of its own, which may be in any unit.
+func (s *source) findGoCopies() map[uint64]ref {
+	s.await(func() bool { return false })
+	copies := map[uint64]ref{}
+	for _, u := range *s.units.Load() {
+		_ = u.addGoCopies(copies) // decoding that unit reports its damage
+	}
+	return copies
+}
+
+func (u *unit) addGoCopies(copies map[uint64]ref) (err error) {
+	defer cursor.Catch(&err, "its functions")
+	if u.open(nil); u.root.language != langGo {
+		return nil
+	}
+	var e entry
+	for _, m := range u.outlineWith(nil).marks {
+		if m.role != roleFunction {
+			continue
+		}
+		ref{u, m.pos}.read(&e)
+		if origin := e.reference(atOrigin); origin.valid() && !e.has(atTrampoline) {
+			copies[origin.key()] = e.ref
+		}
+	}
+	return nil
 }
 
 func (s *speller) goTypeName(t ref) string {

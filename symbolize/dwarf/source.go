@@ -23,6 +23,7 @@ type source struct {
 	supplement *source
 
 	loadAbbrev func() ([]byte, error)
+	goCopies   func() map[uint64]ref
 
 	// Units that others may refer to. A lookup waits for those that are still being inflated.
 	units   atomic.Pointer[[]*unit]
@@ -38,6 +39,7 @@ func newSource(f *object.File, id uint64) *source {
 	s := &source{file: f, id: id, types: map[uint64]*unit{}, abbrevTables: map[abbrevKey]*abbrevTable{}}
 	s.arrived = sync.NewCond(&s.mutex)
 	s.loadAbbrev = sync.OnceValues(f.Section(".debug_abbrev").Bytes)
+	s.goCopies = sync.OnceValue(s.findGoCopies)
 	s.units.Store(new([]*unit))
 	return s
 }

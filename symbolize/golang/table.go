@@ -127,7 +127,8 @@ func (t *table) read(header, module symbolize.Address) {
 
 // treesFit tries the base of the inline trees on the first functions that have one.
 func (t *table) treesFit() bool {
-	for i, tried := 0, 0; i < t.count && tried < 32; i++ {
+	tried, allZero := 0, true
+	for i := 0; i < t.count && tried < 32; i++ {
 		f := t.function(i)
 		if f.tree == absent {
 			continue
@@ -137,11 +138,12 @@ func (t *table) treesFit() bool {
 			return false
 		}
 		name, parent := t.inlinedCall(tree, 0)
-		if name == 0 || uint64(name) >= uint64(len(t.names)) || t.names[name-1] != 0 || uint64(parent) >= f.Size() {
+		if uint64(name) >= uint64(len(t.names)) || name > 0 && t.names[name-1] != 0 || uint64(parent) >= f.Size() {
 			return false
 		}
+		allZero = allZero && name == 0
 	}
-	return true
+	return tried == 0 || !allZero
 }
 
 func (t *table) u32(data []byte, offset int) uint32 {

@@ -54,7 +54,8 @@ func (ix *Index) Resolve(ctx context.Context, queries []Query) (results *Results
 }
 
 // Locate resolves one address.
-func (ix *Index) Locate(ctx context.Context, q Query) (*symbolize.Location, error) {
+func (ix *Index) Locate(ctx context.Context, q Query) (location *symbolize.Location, err error) {
+	defer cursor.Catch(&err, "the index")
 	results, err := ix.Resolve(ctx, []Query{q})
 	if err != nil {
 		return nil, err

@@ -4,16 +4,19 @@ import "strings"
 
 // AppendCanonical appends a C or C++ name in the one spelling that gdb and the demanglers use, whichever
 // compiler wrote it: "unsigned long" for "long unsigned int", "char const*" for "const char *" in a
-// template argument, and 4ul for 4UL.
+// template argument, and 4ul for 4UL. As in gdb, a name with a function type or a lambda in it stays as it is.
 func AppendCanonical(dst []byte, name string) []byte {
 	if strings.IndexByte(name, ' ') < 0 && strings.IndexByte(name, '<') < 0 || strings.HasPrefix(name, "operator") {
 		return append(dst, name...)
 	}
 	r := respeller{name: name, out: dst}
 	for r.at < len(name) {
-		if isWordByte[name[r.at]] {
+		switch {
+		case isWordByte[name[r.at]]:
 			r.word()
-		} else {
+		case name[r.at] == '(' && r.opensParameters():
+			return append(dst, name...)
+		default:
 			r.punctuation()
 		}
 	}
@@ -45,6 +48,9 @@ func (r *respeller) word() {
 	r.at, r.startsType = end, false
 	switch word := name[start:end]; word {
 	case "const", "volatile":
+		if start > 0 && name[start-1] == '*' {
+			r.replace(start, " "+word)
+		}
 		if !startsType || r.depth >= len(r.moved) {
 			return
 		}
@@ -95,6 +101,16 @@ func (r *respeller) punctuation() {
 		r.endType()
 	}
 	r.at++
+}
+
+// opensParameters tells the parenthesis of "int (char)" from those of "int (*)(char)" and of a cast.
+func (r *respeller) opensParameters() bool {
+	inside, _, _ := strings.Cut(r.name[r.at+1:], ")")
+	if strings.HasPrefix(inside, "lambda at ") {
+		return true
+	}
+	isDeclarator := inside == "*" || inside == "&" || strings.HasSuffix(inside, "::*")
+	return r.at > 0 && !r.startsType && !isDeclarator && !strings.ContainsRune("):", rune(r.name[r.at-1]))
 }
 
 func (r *respeller) hasMoved() bool { return r.depth < len(r.moved) && r.moved[r.depth] != "" }

@@ -1,0 +1,142 @@
+package dwarf_test
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/wherefrom/wherefrom/internal/testkit"
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/dwarf"
+	"github.com/wherefrom/wherefrom/symbolize/formats"
+	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
+	"github.com/wherefrom/wherefrom/symbolize/object"
+)
+
+var fixtures = []string{"gcc", "ppc32", "clang"}
+
+func fixture(t testing.TB, name string) []byte { return testkit.ReadFixture(t, "testdata/"+name+".xz") }
+
+func TestFixtures(t *testing.T) {
+	for _, name := range fixtures {
+		ix, err := formats.LoadBytes(fixture(t, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		oracle.Compare(t, ix, oracle.Parse(t, fixture(t, name+".jsonl")))
+	}
+}
+
+// section gives the stored bytes of a section, as a part of the file's.
+func section(t testing.TB, data []byte, name string) []byte {
+	t.Helper()
+	f, err := elf.NewFile(bytes.NewReader(data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data[f.Section(name).Offset:][:f.Section(name).FileSize]
+}
+
+func TestDamagedUnitCostsOnlyItself(t *testing.T) {
+	path, data := testkit.Fixture(t, "testdata/gcc.xz"), fixture(t, "gcc")
+	info := section(t, data, ".debug_info")
+	copy(info[binary.LittleEndian.Uint32(info)/2:], bytes.Repeat([]byte{0xee}, 64))
+	ix, err := formats.LoadBytes(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if f := outermost(t, ix, path, "add_one"); f.Span.Line != 8 {
+		t.Errorf("the sound unit gives %+v", f)
+	}
+	if f := outermost(t, ix, path, "walk"); f.Name != "walk" || f.Span.Line != 0 {
+		t.Errorf("the damaged unit gives %+v, want only its symbol", f)
+	}
+	if hints := strings.Join(ix.Summary().Hints, "\n"); !strings.Contains(hints, "1 of 2 DWARF units") {
+		t.Errorf("the hints are %q", hints)
+	}
+}
+
+func TestDamagedFileIsRefused(t *testing.T) {
+	allUnits := fixture(t, "gcc")
+	clear(section(t, allUnits, ".debug_abbrev"))
+	if _, err := formats.LoadBytes(allUnits); !errors.Is(err, symbolize.ErrDamaged) {
+		t.Errorf("with no sound unit: got %v", err)
+	}
+
+	compressed := testkit.ReadFixture(t, filepath.Join(build(t, "gcc -shared -fPIC -O2 -g -gz plain.c -o prog"), "prog"))
+	info := section(t, compressed, ".debug_info")
+	info[len(info)-1]++
+	if _, err := formats.LoadBytes(compressed); !errors.Is(err, symbolize.ErrDamaged) || !strings.Contains(err.Error(), ".debug_info") {
+		t.Errorf("with a wrong checksum: got %v", err)
+	}
+}
+
+// readDamaged overwrites bytes of a file's debug sections, and reads the file. That must end in an index or a clear error.
+func readDamaged(sound []byte, damage func(sections [][]byte)) error {
+	files, err := formats.Open(object.Input{Data: slices.Clone(sound)})
+	if err != nil {
+		return err
+	}
+	var sections [][]byte
+	for _, s := range files[0].Sections {
+		if strings.HasPrefix(s.Name, ".debug_") && !strings.HasPrefix(s.Name, ".debug_loc") && len(s.Data) > 0 {
+			sections = append(sections, s.Data)
+		}
+	}
+	damage(sections)
+	symbols, err := files[0].Symbols()
+	if err != nil {
+		return err
+	}
+	b := index.NewBuilder()
+	if err := dwarf.Read(b, object.NewProgram(files, nil, object.NewSymbolTable(symbols))); err != nil && !errors.Is(err, symbolize.ErrDamaged) {
+		return err
+	}
+	return b.Finish(io.Discard)
+}
+
+func TestAnyDamageIsSurvived(t *testing.T) {
+	for _, name := range fixtures {
+		sound := fixture(t, name)
+		rapid.Check(t, func(t *rapid.T) {
+			err := readDamaged(sound, func(sections [][]byte) {
+				for range rapid.IntRange(1, 4).Draw(t, "count") {
+					s := sections[rapid.IntRange(0, len(sections)-1).Draw(t, "section")]
+					s[rapid.IntRange(0, len(s)-1).Draw(t, "offset")] = rapid.Byte().Draw(t, "value")
+				}
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+}
+
+// FuzzRead takes a list of edits, five bytes each, so that every input reaches deep into the reader.
+func FuzzRead(f *testing.F) {
+	var sound [][]byte
+	for i, name := range fixtures {
+		sound = append(sound, fixture(f, name))
+		f.Add(uint8(i), []byte{0, 40, 0, 0, 0xff})
+	}
+	f.Fuzz(func(t *testing.T, which uint8, edits []byte) {
+		err := readDamaged(sound[int(which)%len(sound)], func(sections [][]byte) {
+			for ; len(edits) >= 5; edits = edits[5:] {
+				s := sections[int(edits[0])%len(sections)]
+				s[int(binary.LittleEndian.Uint32(edits)>>8)%len(s)] = edits[4]
+			}
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	})
+}
