@@ -56,7 +56,9 @@ type blockSet struct {
 	hits    uint64
 }
 
-func (ix *Index) newBlockSet() blockSet { return blockSet{index: ix, held: map[uint32]block{}} }
+func (ix *Index) newBlockSet(expected int) blockSet {
+	return blockSet{index: ix, held: make(map[uint32]block, expected)}
+}
 
 // want takes a block from the cache, or notes it for the next fetch.
 func (s *blockSet) want(n uint32) {

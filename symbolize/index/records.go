@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"sync/atomic"
 
@@ -159,7 +160,7 @@ type Table struct {
 }
 
 // Table opens a table of records. One that the index lacks is empty.
-func (ix *Index) Table(name string) *Table { return &Table{ix.newBlockSet(), ix.table(name)} }
+func (ix *Index) Table(name string) *Table { return &Table{ix.newBlockSet(0), ix.table(name)} }
 
 // Empty reports whether the table has no records.
 func (t *Table) Empty() bool { return len(t.table.firstKeys) == 0 }
@@ -216,15 +217,16 @@ func (t *Table) All(ctx context.Context) ([]Record, error) {
 	return all, nil
 }
 
-// floor is the index of the last of the sorted keys that is not above key, or -1.
+// floor is the index of the last of the sorted keys that is not above key, or -1. It has no branch that
+// depends on the keys, since no processor could predict one.
 func floor(keys []uint64, key uint64) int {
-	low, high := 0, len(keys)
-	for low < high {
-		if middle := int(uint(low+high) >> 1); keys[middle] <= key {
-			low = middle + 1
-		} else {
-			high = middle
-		}
+	if len(keys) == 0 || keys[0] > key {
+		return -1
 	}
-	return low - 1
+	found := 0
+	for size := len(keys); size > 1; size -= size / 2 {
+		_, above := bits.Sub64(key, keys[found+size/2], 0)
+		found += size / 2 & int(above-1)
+	}
+	return found
 }

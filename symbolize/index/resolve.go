@@ -31,7 +31,7 @@ type hit struct {
 // Resolve looks up addresses in at most two rounds of fetches: rows, then the text that they name.
 func (ix *Index) Resolve(ctx context.Context, queries []Query) (results *Results, err error) {
 	defer cursor.Catch(&err, "the index")
-	r := &Results{blocks: ix.newBlockSet(), queries: queries, hits: make([]hit, len(queries))}
+	r := &Results{blocks: ix.newBlockSet(min(2*len(queries), 256)), queries: queries, hits: make([]hit, len(queries))}
 	for _, q := range queries {
 		for _, p := range ix.probes(q) {
 			if n, ok := p.table.blockFor(p.key); ok {
@@ -43,8 +43,11 @@ func (ix *Index) Resolve(ctx context.Context, queries []Query) (results *Results
 		return nil, err
 	}
 	for i, q := range queries {
-		if r.hits[i] = r.find(q); r.hits[i].block != nil {
-			r.wantText(r.hits[i])
+		r.hits[i] = r.find(q)
+	}
+	for _, h := range r.hits { // a loop of its own, in which the misses of the processor's cache overlap
+		if h.block != nil {
+			r.wantText(h)
 		}
 	}
 	if err := r.blocks.fetch(ctx); err != nil {
@@ -82,7 +85,7 @@ func (r *Results) find(q Query) hit {
 	for _, p := range ix.probes(q) {
 		if n, ok := p.table.blockFor(p.key); ok {
 			b, ranged := r.blocks.rows(n), p.table == ix.ranges
-			if i := floor(b.addresses, p.key); b.rows[i].scope != NoScope && (ranged || b.addresses[i] == p.key) {
+			if i := b.floor(p.key); b.rows[i].scope != NoScope && (ranged || b.addresses[i] == p.key) {
 				return hit{b, int32(i), ranged}
 			}
 		}
@@ -92,7 +95,7 @@ func (r *Results) find(q Query) hit {
 
 func (r *Results) wantText(h hit) {
 	row := &h.block.rows[h.row]
-	r.blocks.wantFile(row.place.file)
+	r.blocks.wantFile(row.at.file)
 	for id := row.scope; id != NoScope; id = h.block.scopes[id].parent {
 		s := &h.block.scopes[id]
 		r.blocks.wantDef(s.def)
@@ -106,7 +109,7 @@ func (s *blockSet) wantDef(id DefID) {
 }
 
 func (s *blockSet) wantFile(id FileID) {
-	if id != 0 && id != ownFile {
+	if id != 0 && id < noSpan {
 		n, _ := s.index.files.blockFor(uint64(id))
 		s.want(n)
 	}
@@ -139,7 +142,7 @@ func (r *Results) At(i int) *symbolize.Location {
 	}
 
 	row := &h.block.rows[h.row]
-	at := &row.place
+	at := row.at
 	var d *definition
 	for id := row.scope; id != NoScope; id = h.block.scopes[id].parent {
 		s := &h.block.scopes[id]
@@ -147,8 +150,8 @@ func (r *Results) At(i int) *symbolize.Location {
 		l.Frames = append(l.Frames, d.frame)
 		f := &l.Frames[len(l.Frames)-1]
 		f.Inlined = s.parent != NoScope
-		r.setSpan(&f.Span, at)
-		at = &s.call
+		r.setSpan(&f.Span, at.span(h.block.wholeSpans))
+		at = s.call
 	}
 	for j := range l.Frames {
 		if f := &l.Frames[j]; f.Module == "" {
@@ -165,18 +168,18 @@ func (r *Results) At(i int) *symbolize.Location {
 }
 
 // setSpan moves a span from a definition to a place in it.
-func (r *Results) setSpan(span *symbolize.Span, p *place) {
-	if !p.present {
+func (r *Results) setSpan(span *symbolize.Span, relative Span) {
+	if relative.File == noSpan {
 		*span = symbolize.Span{}
 		return
 	}
-	if p.file != ownFile {
-		span.File = r.blocks.file(p.file)
+	if relative.File != ownFile {
+		span.File = r.blocks.file(relative.File)
 	}
-	span.Line += p.line
-	span.Column, span.EndLine, span.EndColumn = p.column, 0, p.lastCol
-	if p.lines > 0 {
-		span.EndLine = span.Line + p.lines - 1
+	span.Line += relative.Line
+	span.Column, span.EndLine, span.EndColumn = relative.Column, 0, relative.EndColumn
+	if relative.EndLine > 0 {
+		span.EndLine = span.Line + relative.EndLine - 1
 	}
 }
 

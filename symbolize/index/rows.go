@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/wherefrom/wherefrom/symbolize"
-	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
 // A block of rows is a count, the lengths of its columns, and the columns, each a series of varints. Like
@@ -44,8 +43,6 @@ const (
 const (
 	fileOfDef  = 0
 	fileNoSpan = 1 // above this, a file's number plus two
-	// ownFile stands in a decoded span for the file of its scope's definition.
-	ownFile = ^FileID(0)
 )
 
 // rowsPerBlock weighs compression against the cost of decoding a whole block for one address.
@@ -190,111 +187,4 @@ func (e *rowEncoder) addSpan(number ScopeID, at point, b *batch) {
 	e.put(colColumn, uint64(span.Column))
 	e.put(colEnd, uint64(lines))
 	e.put(colEnd, uint64(span.EndColumn))
-}
-
-// A place is a decoded span, still relative to its scope's definition.
-type place struct {
-	file           FileID
-	line, column   uint32
-	lines, lastCol uint32
-	present        bool
-}
-
-type decodedRow struct {
-	scope ScopeID // NoScope in a gap
-	place place
-}
-
-type decodedScope struct {
-	parent ScopeID
-	def    DefID
-	call   place // without a parent, its file is the unit
-}
-
-type rowBlock struct {
-	addresses []uint64
-	rows      []decodedRow
-	scopes    []decodedScope
-}
-
-func (b *rowBlock) weight() int { return 36*len(b.rows) + 32*cap(b.scopes) }
-
-type rowDecoder struct {
-	columns  [columnCount]cursor.Cursor
-	scopes   []decodedScope
-	lastLine []uint32
-	nextDef  DefID
-}
-
-func decodeRows(raw []byte, firstKey uint64) *rowBlock {
-	c := cursor.Cursor{Data: raw}
-	count := c.Count(c.Uleb(), 2)
-	scopeCount := c.Count(c.Uleb(), 1)
-	var lengths [columnCount]int
-	for i := range lengths {
-		lengths[i] = int(c.Uleb())
-	}
-	d := rowDecoder{scopes: make([]decodedScope, 0, scopeCount), lastLine: make([]uint32, scopeCount)}
-	for i, n := range lengths {
-		d.columns[i] = c.Sub(n)
-	}
-
-	b := &rowBlock{addresses: make([]uint64, count), rows: make([]decodedRow, count)}
-	current := NoScope
-	for i := range b.rows {
-		firstKey += d.columns[colAddress].Uleb()
-		b.addresses[i] = firstKey
-		switch step := d.columns[colStep].Uleb(); {
-		case step == stepGap:
-			b.rows[i].scope = NoScope
-			continue
-		case step&1 == 1:
-			current += ScopeID(step>>2) ^ -ScopeID(step>>1&1)
-		case step != stepSame:
-			current = d.newScopes(step >> 1)
-		}
-		b.rows[i].scope = current
-		d.place(&b.rows[i].place, current)
-	}
-	b.scopes = d.scopes
-	return b
-}
-
-func (d *rowDecoder) newScopes(n uint64) ScopeID {
-	s := decodedScope{parent: NoScope}
-	if back := d.columns[colParent].Uleb(); back == 0 {
-		s.call.file = FileID(d.columns[colFile].Uleb())
-	} else {
-		s.parent = ScopeID(len(d.scopes[:uint64(len(d.scopes))-back]))
-	}
-	for range n {
-		s.def = d.nextDef
-		if coded := d.columns[colDef].Uleb(); coded != 0 {
-			s.def = DefID(coded - 1)
-		}
-		d.nextDef = max(d.nextDef, s.def+1)
-		if s.parent != NoScope {
-			d.place(&s.call, s.parent)
-		}
-		d.scopes = append(d.scopes, s)
-		s = decodedScope{parent: ScopeID(len(d.scopes) - 1)}
-	}
-	return s.parent
-}
-
-func (d *rowDecoder) place(p *place, in ScopeID) {
-	_ = d.scopes[in]
-	switch file := d.columns[colFile].Uleb(); file {
-	case fileNoSpan:
-		return
-	case fileOfDef:
-		p.file = ownFile
-	default:
-		p.file = FileID(file - 2)
-	}
-	d.lastLine[in] += uint32(d.columns[colLine].Varint())
-	p.present, p.line, p.column = true, d.lastLine[in], uint32(d.columns[colColumn].Uleb())
-	if ends := &d.columns[colEnd]; len(ends.Data) > 0 {
-		p.lines, p.lastCol = uint32(ends.Uleb()), uint32(ends.Uleb())
-	}
 }

@@ -68,7 +68,7 @@ func (ix *Index) readSymbols(ctx context.Context) (symbols []Symbol, err error) 
 	if err != nil {
 		return nil, err
 	}
-	blocks := ix.newBlockSet()
+	blocks := ix.newBlockSet(0)
 	symbols = make([]Symbol, len(records))
 	defs, units := make([]DefID, len(records)), make([]FileID, len(records))
 	for i, record := range records {

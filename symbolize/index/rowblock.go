@@ -1,0 +1,124 @@
+package index
+
+import "github.com/wherefrom/wherefrom/symbolize/internal/cursor"
+
+// A decoded point is still relative to its scope's definition: its line, its ends, and these two files.
+const (
+	ownFile = ^FileID(0)     // the file of the definition
+	noSpan  = ^FileID(0) - 1 // none, and no line either
+)
+
+type decodedRow struct {
+	scope ScopeID // NoScope in a gap
+	at    point
+}
+
+type decodedScope struct {
+	parent ScopeID
+	def    DefID
+	call   point // without a parent, its file is the unit
+}
+
+type rowBlock struct {
+	// strides has every rowsPerStride'th address, so that a search touches few cache lines.
+	strides, addresses []uint64
+	rows               []decodedRow
+	scopes             []decodedScope
+	wholeSpans         []Span
+}
+
+const rowsPerStride = 32
+
+func (b *rowBlock) weight() int { return 25*len(b.rows) + 20*cap(b.scopes) + 20*cap(b.wholeSpans) }
+
+// floor is the last row that is not above an address, which must not be below the block.
+func (b *rowBlock) floor(address uint64) int {
+	first := floor(b.strides, address) * rowsPerStride
+	return first + floor(b.addresses[first:min(first+rowsPerStride, len(b.addresses))], address)
+}
+
+type rowDecoder struct {
+	columns    [columnCount]cursor.Cursor
+	scopes     []decodedScope
+	wholeSpans []Span
+	lastLine   []uint32
+	nextDef    DefID
+}
+
+func decodeRows(raw []byte, firstKey uint64) *rowBlock {
+	c := cursor.Cursor{Data: raw}
+	count := c.Count(c.Uleb(), 2)
+	scopeCount := c.Count(c.Uleb(), 1)
+	var lengths [columnCount]int
+	for i := range lengths {
+		lengths[i] = int(c.Uleb())
+	}
+	d := rowDecoder{scopes: make([]decodedScope, 0, scopeCount), lastLine: make([]uint32, scopeCount)}
+	for i, n := range lengths {
+		d.columns[i] = c.Sub(n)
+	}
+
+	b := &rowBlock{addresses: make([]uint64, count), rows: make([]decodedRow, count)}
+	current := NoScope
+	for i := range b.rows {
+		firstKey += d.columns[colAddress].Uleb()
+		b.addresses[i] = firstKey
+		switch step := d.columns[colStep].Uleb(); {
+		case step == stepGap:
+			b.rows[i].scope = NoScope
+			continue
+		case step&1 == 1:
+			current += ScopeID(step>>2) ^ -ScopeID(step>>1&1)
+		case step != stepSame:
+			current = d.newScopes(step >> 1)
+		}
+		b.rows[i].scope = current
+		b.rows[i].at = d.point(current)
+	}
+	b.scopes, b.wholeSpans, b.strides = d.scopes, d.wholeSpans, make([]uint64, (count+rowsPerStride-1)/rowsPerStride)
+	for i := range b.strides {
+		b.strides[i] = b.addresses[i*rowsPerStride]
+	}
+	return b
+}
+
+func (d *rowDecoder) newScopes(n uint64) ScopeID {
+	s := decodedScope{parent: NoScope}
+	if back := d.columns[colParent].Uleb(); back == 0 {
+		s.call.file = FileID(d.columns[colFile].Uleb())
+	} else {
+		s.parent = ScopeID(len(d.scopes[:uint64(len(d.scopes))-back]))
+	}
+	for range n {
+		s.def = d.nextDef
+		if coded := d.columns[colDef].Uleb(); coded != 0 {
+			s.def = DefID(coded - 1)
+		}
+		d.nextDef = max(d.nextDef, s.def+1)
+		if s.parent != NoScope {
+			s.call = d.point(s.parent)
+		}
+		d.scopes = append(d.scopes, s)
+		s = decodedScope{parent: ScopeID(len(d.scopes) - 1)}
+	}
+	return s.parent
+}
+
+func (d *rowDecoder) point(in ScopeID) (p point) {
+	_ = d.scopes[in]
+	switch file := d.columns[colFile].Uleb(); file {
+	case fileNoSpan:
+		return point{file: noSpan}
+	case fileOfDef:
+		p.file = ownFile
+	default:
+		p.file = FileID(file - 2)
+	}
+	d.lastLine[in] += uint32(d.columns[colLine].Varint())
+	p.line, p.column = d.lastLine[in], uint32(d.columns[colColumn].Uleb())
+	if ends := &d.columns[colEnd]; len(ends.Data) > 0 {
+		d.wholeSpans = append(d.wholeSpans, Span{Line: p.line, Column: p.column, EndLine: uint32(ends.Uleb()), EndColumn: uint32(ends.Uleb())})
+		p.column = hasEnd | uint32(len(d.wholeSpans)-1)
+	}
+	return p
+}
