@@ -1,8 +1,6 @@
 package ghc
 
 import (
-	"slices"
-
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/index"
 	"github.com/wherefrom/wherefrom/symbolize/object"
@@ -22,125 +20,63 @@ func newDescriber(b *index.Builder, p *object.Program, im *image, unmappedHint s
 	return &describer{im, b, p.Symbols, b.Coverage(), unmappedHint}
 }
 
-// tablesPerBatch keeps the text of few entries in memory at once, and lets the builder compress beside us.
-const tablesPerBatch = 2048
-
 // addTables adds each table at its info pointer and at its start, and the code of those that the map describes.
-// It gives the stretches of code that were built with the map.
-func (d *describer) addTables(initializers []initializer) (modules symbolize.Ranges) {
-	e, stops := d.builder.NewEntries(index.RankLanguage), d.codeWithoutTables(initializers)
-	var lastMapped *provenance
-	var keys []index.KeyEntry
+// Code that adjoins is one range in parts, as a range for each table would be most of the cost.
+func (d *describer) addTables() {
+	const tablesPerBatch = 2048
+	e, listed := d.builder.NewEntries(index.RankLanguage), d.builder.Symbols()
+	var keys, parts []index.KeyEntry
 	for i := range d.tables {
 		t := &d.tables[i]
-		for len(stops) > 0 && stops[0] <= t.info {
-			stops = stops[1:]
-		}
-		var site index.Site
 		if t.entry == nil {
-			site = d.unmappedSite(e, t, d.isAmidMapped(i))
+			site := d.unmappedSite(e, t, d.isAmidMapped(i))
+			keys = append(keys, index.KeyEntry{Address: t.info, Scope: e.Scope(index.NoScope, site.Def, index.Span{}), Span: site.Span})
 		} else {
-			site = mappedSite(e, t)
-			code := d.codeOf(i, stops)
-			d.addCode(e, code, site)
-			if n := len(modules) - 1; n >= 0 && (d.tables[i-1].entry != nil && d.firstByte(t)-modules[n].End < maxGap || lastMapped.module == t.entry.module) {
-				modules[n].End = code.End
-			} else {
-				modules = append(modules, symbolize.Range{Start: d.firstByte(t), End: code.End})
+			def := mappedDef(t)
+			t.entry.stored = e.Store(&def, t.entry.span)
+			listed.List(t.code(), t.entry.stored)
+			key := index.KeyEntry{Address: t.info, Scope: e.Scope(index.NoScope, e.Use(t.entry.stored), index.Span{}), Span: e.Span(t.entry.span)}
+			if keys = append(keys, key); len(parts) > 0 {
+				key.Address = d.firstByte(t)
 			}
-			lastMapped = t.entry
+			parts = d.appendLines(e, append(parts, key), t.code())
 		}
-		keys = append(keys, index.KeyEntry{Address: t.info, Scope: e.Scope(index.NoScope, site.Def, index.Span{}), Span: site.Span})
-		if len(keys) == tablesPerBatch || i == len(d.tables)-1 {
-			e.AddKeys(index.KeyAny, keys)
-			for j := range keys {
-				keys[j].Address -= d.tableSize()
-			}
-			e.AddKeys(index.KeyExact, keys)
+		if i+1 < len(d.tables) && d.adjoins(i+1) {
+			continue
+		}
+		e.AddParts(parts, t.code().End)
+		if parts = parts[:0]; len(keys) >= tablesPerBatch || i+1 == len(d.tables) {
+			d.addKeys(e, keys)
 			d.builder.Add(e)
 			keys = keys[:0]
 		}
 	}
-	return modules
 }
 
-// maxGap is more than lies between two modules: padding, and the functions that register their tables.
-const maxGap = 128
-
-// isAmidMapped reports whether a table with no entry has near neighbours of one module on both sides.
-func (d *describer) isAmidMapped(i int) bool {
-	const near = 16
-	var before *provenance
-	for j := i - 1; j >= max(i-near, 0) && before == nil; j-- {
-		before = d.tables[j].entry
+func (d *describer) addKeys(e *index.Entries, keys []index.KeyEntry) {
+	e.AddKeys(index.KeyAny, keys)
+	for i := range keys {
+		keys[i].Address -= d.tableSize()
 	}
-	for j := i + 1; before != nil && j < min(i+near, len(d.tables)); j++ {
-		if after := d.tables[j].entry; after != nil {
-			return after.module == before.module
-		}
-	}
-	return false
+	e.AddKeys(index.KeyExact, keys)
 }
 
-// codeWithoutTables lists, in order, the addresses at which other code is known to begin, or all code to end.
-func (d *describer) codeWithoutTables(initializers []initializer) (stops []symbolize.Address) {
-	for _, r := range d.code {
-		stops = append(stops, r.End)
-	}
-	for _, i := range initializers {
-		stops = append(stops, i.code)
-	}
-	for i := range d.symbols.All {
-		if s := &d.symbols.All[i]; s.Size > 0 && d.code.Contains(s.Address) {
-			stops = append(stops, s.Address, s.Range().End)
-		}
-	}
-	for i := range d.tables {
-		if t := &d.tables[i]; t.kind.isFunction() && d.argumentPattern(t) < patternInterpreted {
-			stops = append(stops, d.relative(t.info, d.firstByte(t))) // the entry that takes arguments from the stack
-		}
-	}
-	slices.Sort(stops)
-	return stops
-}
-
-// codeOf bounds the code of a table with an entry, as the map holds no sizes. Where what follows may be another
-// module's code, only the first byte is known to be its own.
-func (d *describer) codeOf(i int, stops []symbolize.Address) symbolize.Range {
-	t := &d.tables[i]
-	code := symbolize.Range{Start: t.info, End: stops[0]}
-	if i+1 < len(d.tables) {
-		if next := &d.tables[i+1]; d.firstByte(next) < code.End {
-			code.End = d.firstByte(next)
-			if next.kind != RetSmall && next.kind != RetBig && (next.entry == nil && !d.isAmidMapped(i+1) || next.entry != nil && next.entry.module != t.entry.module) {
-				code.End = code.Start
-			}
-		}
-	}
-	code.End = max(code.End, code.Start+1)
-	return d.trimPadding(code)
-}
-
-// addCode describes the pcs in a table's code, each with the line that debug information has for it, if any.
+// appendLines splits the last part, a table's code, wherever debug information has another line for it.
 // A row that begins before the code may be left over from the code before, and does not count.
-func (d *describer) addCode(e *index.Entries, code symbolize.Range, site index.Site) {
-	e.AddRange(code, site)
+func (d *describer) appendLines(e *index.Entries, parts []index.KeyEntry, code symbolize.Range) []index.KeyEntry {
 	for address, span := range d.debug.Spans(symbolize.Range{Start: code.Start + 1, End: code.End}) {
-		if span.Line != 0 {
-			e.Narrow(address, e.Span(span))
+		if last := parts[len(parts)-1]; span.Line != 0 {
+			parts = append(parts, index.KeyEntry{Address: address, Scope: last.Scope, Span: e.Span(span)})
 		}
 	}
+	return parts
 }
 
-func mappedSite(e *index.Entries, t *table) index.Site {
-	def := mappedDef(e, t)
-	return index.Site{Def: e.Define(def), Span: def.At}
-}
-
-func mappedDef(e *index.Entries, t *table) index.Def {
+// mappedDef lacks the span, which is numbered by whoever uses it.
+func mappedDef(t *table) index.Def {
 	p := t.entry
 	return index.Def{Name: p.label, Symbol: p.tableName, Module: p.module, Package: p.unit, Type: p.typeName,
-		Kind: t.kind.String(), Origin: OriginMap, At: e.Span(p.span), Keyed: true}
+		Kind: t.kind.String(), Origin: OriginMap, Keyed: true}
 }
 
 // unmappedSite describes a table by its symbol, or by that of the function that a return point is in, or by what
@@ -151,6 +87,7 @@ func (d *describer) unmappedSite(e *index.Entries, t *table, moduleIsMapped bool
 		symbol = d.symbols.Covering(t.info)
 	}
 	def := d.tableDef(t, symbol)
+	def.Unlisted = true // if it has a symbol, that has a range
 	if moduleIsMapped && def.Hint == hintNotMapped {
 		def.Hint = hintNoEntry
 	}
@@ -208,6 +145,9 @@ func (d *describer) addSymbols(closures []staticClosure) {
 			closures = closures[1:]
 		}
 		s := &group[0]
+		if t := d.find(s.Address); t != nil && t.entry != nil {
+			continue
+		}
 		n, suffix := parseSymbol(s.Name)
 		switch {
 		case suffix == suffixClosure && len(closures) > 0 && closures[0].address == s.Address:
@@ -231,9 +171,6 @@ func (d *describer) addSymbols(closures []staticClosure) {
 
 func (d *describer) addInfoSymbol(e *index.Entries, s *object.Symbol, n name) {
 	switch t := d.find(s.Address); {
-	case t != nil && t.entry != nil:
-		// What the map's ranges leave of the symbol is padding and tables, which a plain symbol would claim undecoded.
-		e.AddRange(s.Range(), mappedSite(e, t))
 	case t != nil:
 		e.AddRange(s.Range(), d.unmappedSite(e, t, false))
 	case d.Memory == nil && n.module != "" && d.code.Contains(s.Address):
@@ -249,16 +186,22 @@ func (d *describer) addInfoSymbol(e *index.Entries, s *object.Symbol, n name) {
 // it a name of its own, where its table may only have that of a constructor.
 func (d *describer) addClosure(e *index.Entries, c staticClosure, symbol *object.Symbol) {
 	var def index.Def
-	if c.table.entry != nil {
-		def = mappedDef(e, c.table)
-	} else {
+	var at symbolize.Span
+	switch p := c.table.entry; {
+	case p == nil:
 		def = d.tableDef(c.table, d.infoSymbol(c.table.info))
+	case symbol == nil:
+		e.AddKey(index.KeyExact, c.address, index.Site{Def: e.Use(p.stored), Span: e.Span(p.span)})
+		return
+	default:
+		def, at = mappedDef(c.table), p.span
 	}
 	if symbol == nil {
-		e.AddKey(index.KeyExact, c.address, index.Site{Def: e.Define(def), Span: def.At})
+		def.Unlisted = true
+		e.AddKey(index.KeyExact, c.address, index.Site{Def: e.Define(def)})
 		return
 	}
 	own := d.symbolDef(symbol, def.Kind)
 	def.Symbol, def.Name, def.Module, def.Package, def.Keyed = own.Symbol, own.Name, own.Module, own.Package, false
-	e.AddRange(symbolize.Range{Start: c.address, End: c.address + wordSize}, index.Site{Def: e.Define(def), Span: def.At})
+	e.AddRange(symbolize.Range{Start: c.address, End: c.address + wordSize}, index.Site{Def: e.Use(e.Store(&def, at)), Span: e.Span(at)})
 }

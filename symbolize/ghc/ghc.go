@@ -34,6 +34,7 @@ package ghc
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/dwarf"
@@ -57,36 +58,74 @@ const (
 	hintOtherArchs = "GHC's tables are read only in 64-bit ELF files for x86-64 and aarch64; only names are decoded here"
 )
 
-// Read adds the entries of a Haskell program, and does nothing for any other.
-func Read(b *index.Builder, p *object.Program) error {
+// Tables are what GHC left in a program.
+type Tables struct {
+	image        *image // nil if there are no tables to read
+	found        infoMap
+	initializers []initializer
+	symbolsAlone bool
+}
+
+// Find looks for the tables, and is quick to find none in a program that is not Haskell.
+func Find(p *object.Program) (*Tables, error) {
 	if !suspect(p) {
-		return nil
+		return &Tables{}, nil
 	}
 	if p.Executable == nil || p.Executable.BigEndian || p.Arch != "x86_64" && p.Arch != "aarch64" {
-		readSymbolsAlone(b, p)
-		return nil
+		return &Tables{symbolsAlone: bearsSignature(p)}, nil
 	}
 	memory, err := p.Memory()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	im := &image{Memory: memory, code: p.Code, aarch64: p.Arch == "aarch64"}
-	if im.findTables(); !im.isHaskell() {
+	if im.findTables(p.Symbols); !im.isHaskell() {
+		return &Tables{}, nil
+	}
+	t := &Tables{image: im, initializers: im.initializers(p.Executable)}
+	t.found = im.readMap(t.initializers, p.Symbols)
+	im.measureCode(t.initializers, p.Symbols)
+	return t, nil
+}
+
+// Named is the code, in order, for every byte of which the map has an entry.
+func (t *Tables) Named() (named symbolize.Ranges) {
+	for i := 0; t.image != nil && i < len(t.image.tables); i++ {
+		switch table := &t.image.tables[i]; {
+		case table.entry == nil:
+		case t.image.adjoins(i):
+			named[len(named)-1].End = table.code().End
+		default:
+			named = append(named, table.code())
+		}
+	}
+	return named
+}
+
+// Read adds the entries of the program that the tables were found in.
+func (t *Tables) Read(b *index.Builder, p *object.Program) error {
+	im := t.image
+	if t.symbolsAlone {
+		readSymbolsAlone(b, p)
+	}
+	if im == nil {
 		return nil
 	}
-	initializers := im.initializers(p.Executable)
-	found := im.readMap(initializers, p.Symbols)
-	closures := im.findStaticClosures(p.Executable, found.pointers)
-
-	d := newDescriber(b, p, im, found.unmappedHint())
-	modules := d.addTables(initializers)
-	d.addSymbols(closures)
-	im.addLayouts(b, closures)
-	im.addBands(b)
+	closures := sync.OnceValue(func() []staticClosure { return im.findStaticClosures(p.Executable, t.found.pointers) })
+	var records sync.WaitGroup
+	records.Go(func() {
+		im.addLayouts(b, closures())
+		im.addBands(b)
+	})
+	d := newDescriber(b, p, im, t.found.unmappedHint())
+	d.addTables()
+	d.addSymbols(closures())
+	records.Wait()
 	if im.profiled {
-		im.addCostCentres(b, initializers)
+		im.addCostCentres(b, t.initializers)
 	}
-	im.summarize(&b.Summary, p, &found, modules)
+	im.summarize(&b.Summary, p, &t.found)
+	t.image = nil // so that its memory is free for the readers to come
 	return nil
 }
 
@@ -108,7 +147,7 @@ func (m *infoMap) unmappedHint() string {
 	return hintNotMapped
 }
 
-func (im *image) summarize(s *index.Summary, p *object.Program, found *infoMap, modules symbolize.Ranges) {
+func (im *image) summarize(s *index.Summary, p *object.Program, found *infoMap) {
 	s.AddTable(string(OriginTables))
 	s.NoTablesHint, s.NotFoundHint = found.unmappedHint(), ""
 	if found.entries > 0 {
@@ -124,7 +163,7 @@ func (im *image) summarize(s *index.Summary, p *object.Program, found *infoMap, 
 	}
 
 	// GHC gives most of its code no symbol, so a symbol table lists every function only outside that code.
-	s.Described = modules
+	s.Described = im.mappedModules()
 	if p.Symbols.Complete {
 		first, last := im.firstByte(&im.tables[0]), im.tables[len(im.tables)-1].info
 		s.Described = append(s.Described, symbolize.Range{End: first}, symbolize.Range{Start: last, End: ^symbolize.Address(0)})
@@ -144,13 +183,19 @@ func readSymbolsAlone(b *index.Builder, p *object.Program) {
 	if p.Executable == nil {
 		hint = hintDebugOnly
 	}
-	if p.Executable != nil && !bearsSignature(p) {
-		return
-	}
 	newDescriber(b, p, &image{code: p.Code}, hint).addSymbols(nil)
 	b.Summary.AddHint(hint)
 	b.Summary.NoTablesHint, b.Summary.Described, p.Symbols.Complete = hint, nil, false
 	if p.Executable == nil {
 		b.Summary.OriginHints = append(b.Summary.OriginHints, index.OriginHint{Origin: dwarf.Origin, Hint: hint})
 	}
+}
+
+// Read is [Find] and [Tables.Read] in one.
+func Read(b *index.Builder, p *object.Program) error {
+	t, err := Find(p)
+	if err != nil {
+		return err
+	}
+	return t.Read(b, p)
 }

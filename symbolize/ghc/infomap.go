@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/index"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
@@ -19,6 +19,7 @@ import (
 type provenance struct {
 	tableName, typeName, label, module, unit string
 	span                                     symbolize.Span
+	stored                                   index.StoredDef
 }
 
 // An infoMap is what was found of the map, apart from the entries, which hang on their tables.
@@ -69,8 +70,7 @@ func (im *image) readMap(initializers []initializer, symbols *object.SymbolTable
 	r.countLostModules(initializers, symbols)
 	if len(r.missed) > 0 {
 		im.tables = append(im.tables, r.missed...)
-		slices.SortStableFunc(im.tables, compareTables)
-		im.tables = slices.CompactFunc(im.tables, func(a, b table) bool { return a.info == b.info })
+		im.sortTables()
 	}
 	return r.infoMap
 }
@@ -92,7 +92,7 @@ func pointer(data []byte, i int) symbolize.Address { return symbolize.Address(wo
 // number of bytes that it took, which is 0 if they are something else.
 func (r *mapReader) readLoneEntry(address symbolize.Address, data []byte) int {
 	const size = 7 * wordSize
-	if len(data) < size || !r.code.Contains(pointer(data, 0)) || r.isWritable(pointer(data, 2)) {
+	if len(data) < size || !r.code.Contains(pointer(data, 0)) || r.code.Contains(pointer(data, 2)) || !isDigit(byte(r.word(pointer(data, 2)))) {
 		return 0
 	}
 	closureType, ok := ParseClosureType(r.text(pointer(data, 2)))
@@ -246,12 +246,11 @@ func (r *mapReader) attach(info symbolize.Address, claimed ClosureType, p *prove
 	}
 	t := r.find(info)
 	if t == nil {
-		stored := uint32(r.word(info - wordSize))
-		kind := ClosureType(stored)
-		if !r.code.Contains(info) || stored-1 >= uint32(lastType) || kind != claimed && (claimed != stackObject || !kind.isFrame()) {
+		missed, ok := r.tableAt(info)
+		if !ok || missed.kind != claimed && (claimed != stackObject || !missed.kind.isFrame()) {
 			return false
 		}
-		r.missed = append(r.missed, table{info: info, layout: r.word(info - 2*wordSize), kind: kind})
+		r.missed = append(r.missed, missed)
 		t = &r.missed[len(r.missed)-1]
 	} else if t.kind != claimed && !t.kind.isFrame() {
 		return false

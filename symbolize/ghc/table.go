@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
@@ -27,6 +28,7 @@ type table struct {
 	// layout is a closure's numbers of pointers and other words, or a frame's bitmap.
 	layout uint64
 	kind   ClosureType
+	size   uint32      // of its code, if it has an entry
 	entry  *provenance // nil unless the map has one
 }
 
@@ -94,25 +96,31 @@ func (im *image) find(info symbolize.Address) *table {
 }
 
 // findTables finds every info table by its shape, so that it needs neither symbols nor the map.
-func (im *image) findTables() {
+func (im *image) findTables(symbols *object.SymbolTable) {
+	const usualBytesPerTable = 64
 	for _, r := range im.code {
+		im.tables = slices.Grow(im.tables, min(len(im.At(r.Start)), int(r.Size()))/usualBytesPerTable)
 		data := im.At(r.Start)
-		im.scan(r.Start, data[:min(uint64(len(data)), r.Size())])
+		im.scan(r.Start, data[:min(uint64(len(data)), r.Size()+3)]) // the last table's code may be one short jump
 	}
-	slices.SortFunc(im.tables, compareTables)
-	im.tables = slices.CompactFunc(im.tables, func(a, b table) bool { return a.info == b.info })
+	im.sortTables()
 	im.profiled = im.hasProfilingFields()
-	im.tables = slices.DeleteFunc(im.tables, func(t table) bool { return !im.fitsExtras(&t) })
+	im.tables = slices.DeleteFunc(im.tables, func(t table) bool {
+		// The runtime has a function whose table lacks those fields.
+		return !im.fitsExtras(&t) && !slices.ContainsFunc(symbols.At(t.info), func(s object.Symbol) bool { return isRuntimeSymbol(s.Name) })
+	})
 }
 
-func compareTables(a, b table) int {
-	switch {
-	case a.info < b.info:
-		return -1
-	case a.info > b.info:
-		return 1
-	}
-	return 0
+// sortTables keeps the first of those that were added for each address.
+func (im *image) sortTables() {
+	bulk.Sort(im.tables, func(t *table) uint64 { return uint64(t.info) }, nil)
+	im.tables = slices.CompactFunc(im.tables, func(a, b table) bool { return a.info == b.info })
+}
+
+// tableAt reads a table that something other than its shape vouches for.
+func (im *image) tableAt(info symbolize.Address) (t table, ok bool) {
+	kind := uint32(im.word(info - wordSize))
+	return table{info: info, layout: im.word(info - 2*wordSize), kind: ClosureType(kind)}, kind-1 < uint32(lastType) && im.code.Contains(info)
 }
 
 func (im *image) alignment() int {
@@ -245,25 +253,4 @@ func (im *image) firstByte(t *table) symbolize.Address {
 		return start - wordSize
 	}
 	return start
-}
-
-// trimPadding takes off the end of some code the no-ops with which assemblers align what follows it.
-func (im *image) trimPadding(r symbolize.Range) symbolize.Range {
-	code := im.At(r.Start)
-	text := cursor.String(code[:min(uint64(len(code)), r.Size())])
-	paddings := x86Paddings[:]
-	if im.aarch64 {
-		paddings = []string{"\x1f\x20\x03\xd5"}
-	}
-	for _, padding := range paddings {
-		if n := len(text) - len(padding); n > 0 && text[n:] == padding {
-			r.End = r.Start + symbolize.Address(n)
-			break
-		}
-	}
-	return r
-}
-
-var x86Paddings = [...]string{
-	"\x0f\x1f\x80\x00\x00\x00\x00", "\x66\x0f\x1f\x44\x00\x00", "\x0f\x1f\x44\x00\x00", "\x0f\x1f\x40\x00", "\x0f\x1f\x00", "\x66\x90", "\x90",
 }

@@ -2,10 +2,8 @@ package index
 
 import (
 	"iter"
-	"math"
 
 	"github.com/wherefrom/wherefrom/symbolize"
-	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 )
 
 // Spans yields each address of a range at which a row begins, with the row's innermost span.
@@ -19,15 +17,5 @@ func (c Coverage) Spans(r symbolize.Range) iter.Seq2[symbolize.Address, symboliz
 				}
 			}
 		}
-	}
-}
-
-// Narrow gives the rest of the range that was added last, from an address inside it on, a span of its own.
-// Addresses must ascend.
-func (e *Entries) Narrow(from symbolize.Address, span Span) {
-	last, run := e.rows[len(e.rows)-1], &e.runs[len(e.runs)-1]
-	if offset := from - run.Start; last.at.span(e.wholeSpans) != span && offset <= math.MaxUint32 {
-		e.rows = bulk.Append(e.rows, row{uint32(offset), last.scope, e.point(span)})
-		run.end++
 	}
 }

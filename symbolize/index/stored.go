@@ -1,0 +1,68 @@
+package index
+
+import (
+	"encoding/binary"
+	"math"
+	"strings"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
+)
+
+// A StoredDef is a definition that is in the index already. Unlike a [DefID], it serves any [Entries].
+type StoredDef struct{ id DefID }
+
+// Store is [Entries.Define] for a table whose definitions all differ, where looking for an equal one would be
+// most of the cost. The definition is stored whether or not it is used, and at takes the place of d.At.
+func (e *Entries) Store(d *Def, at symbolize.Span) StoredDef {
+	b := e.builder
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	file, known := b.fileIDs[at.File]
+	if !known {
+		path := strings.Clone(at.File)
+		file = FileID(len(b.files))
+		b.files, b.fileIDs[path] = append(b.files, path), file
+	}
+	d.At = Span{file, at.Line, at.Column, at.EndLine, at.EndColumn}
+	id := DefID(len(b.defOrigins))
+	b.defOrigins, b.unlisted = bulk.Append(b.defOrigins, codedScope{file, at.Line}), bulk.Append(b.unlisted, true)
+	const usualRest = 512
+	b.defs.add(uint64(id), appendDef(e.defText.Room(len(d.Name)+len(d.Symbol)+len(d.Type)+usualRest), d, at.File))
+	return StoredDef{id}
+}
+
+// Use numbers a stored definition.
+func (e *Entries) Use(d StoredDef) DefID {
+	e.defs = bulk.Append(e.defs, pendingDef{stored: d.id + 1})
+	return DefID(len(e.defs) - 1)
+}
+
+// Symbols is the table that search lists, for a reader whose ranges do not tell one function from the next.
+type Symbols struct{ records *Records }
+
+// Symbols gives the table to one goroutine.
+func (b *Builder) Symbols() Symbols { return Symbols{b.Records(tableSymbols)} }
+
+// List makes search find a definition at a range. It takes the place of whatever else would be listed at its start.
+func (s Symbols) List(r symbolize.Range, d StoredDef) {
+	var buffer [3 * binary.MaxVarintLen64]byte
+	s.records.Add(uint64(r.Start), append(binary.AppendUvarint(binary.AppendUvarint(buffer[:0], r.Size()), uint64(d.id)), 0))
+}
+
+// AddParts is [Entries.AddRange] for many ranges that adjoin, at a fraction of the cost. The parts are sorted, and
+// each reaches to the next or to the end. Search takes them all for one function; see [Symbols].
+func (e *Entries) AddParts(parts []KeyEntry, end symbolize.Address) {
+	for len(parts) > 0 && parts[0].Address < end {
+		r, first := symbolize.Range{Start: parts[0].Address, End: end}, len(e.rows)
+		for ; len(parts) > 0 && parts[0].Address < end; parts = parts[1:] {
+			offset := parts[0].Address - r.Start
+			if offset > math.MaxUint32 {
+				r.End = parts[0].Address
+				break
+			}
+			e.rows = bulk.Append(e.rows, row{uint32(offset), parts[0].Scope, e.point(parts[0].Span)})
+		}
+		e.runs = append(e.runs, run{Range: r, first: uint32(first), end: uint32(len(e.rows))})
+	}
+}
