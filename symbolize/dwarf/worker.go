@@ -72,6 +72,9 @@ func (w *worker) decode(u *unit) (err error) {
 			w.missingSplits++
 		}
 	}
+	if w.addNamedCode(u) {
+		return nil
+	}
 	w.start(u)
 	w.findFunctions()
 	if len(w.functions) > 0 || u.root.tag != tagPartialUnit && !w.allTaken() {

@@ -18,8 +18,10 @@ import (
 )
 
 // readers run in order, so each can see what those before it cover. Ranks, not this order, decide who wins.
-var readers = []func(*index.Builder, *object.Program) error{
-	dwarf.Read, readOwnTables, golang.Read, unwind.Read, ghc.Read, ocaml.Read, symtab.Read,
+func readers(haskell *ghc.Tables) []func(*index.Builder, *object.Program) error {
+	return []func(*index.Builder, *object.Program) error{
+		dwarf.Read, readOwnTables, golang.Read, unwind.Read, haskell.Read, ocaml.Read, symtab.Read,
+	}
 }
 
 // Options adjust [Index].
@@ -104,9 +106,14 @@ func indexSources(w io.Writer, sources []source, id symbolize.BuildID) (index.Su
 	if err != nil {
 		return index.Summary{}, err
 	}
+	haskell, err := ghc.Find(program)
+	if err != nil {
+		return index.Summary{}, err
+	}
+	program.Named = haskell.Named()
 	b := index.NewBuilder()
 	describeProgram(&b.Summary, program)
-	for _, read := range readers {
+	for _, read := range readers(haskell) {
 		if err := read(b, program); err != nil {
 			return index.Summary{}, err
 		}

@@ -19,6 +19,8 @@ type Program struct {
 	Arch    string
 	Code    symbolize.Ranges
 	Symbols *SymbolTable
+	// Named is the code, in order, that a language's own table names wholly. It needs only lines of debug information.
+	Named symbolize.Ranges
 
 	// Memory loads the executable, once. It gives nil if there is none.
 	Memory func() (*Memory, error)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
@@ -65,10 +66,8 @@ func readFDEs(p *object.Program) (fdes []fde, tables []string, err error) {
 			tables = append(tables, name)
 		}
 	}
-	slices.SortFunc(fdes, func(a, b fde) int {
+	bulk.Sort(fdes, func(f *fde) uint64 { return uint64(f.Start) }, func(a, b fde) int {
 		switch {
-		case a.Start != b.Start:
-			return cmp.Compare(a.Start, b.Start)
 		case a.cie.section == b.cie.section:
 			return a.start - b.start
 		case a.cie.section.eh:
