@@ -18,6 +18,9 @@ const maxQueued = 256 << 20
 // Perf empties one processor's buffer after another, so a sample may be stored before the record of
 // the mapping that it lies in. When a round ends, all is there that is older than the end of the round before.
 func (r *Recording) recordsByTime(yield func(record) bool) {
+	if r.Lost = 0; r.isPipe {
+		r.events = nil // they are about to be read again
+	}
 	var queue []record
 	var latest, settled uint64
 	queued := 0

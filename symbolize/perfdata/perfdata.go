@@ -18,7 +18,7 @@ import (
 
 const magic = "PERFILE2"
 
-// A Recording is an opened perf.data. Its fields are complete once its samples have been read.
+// A Recording is an opened perf.data. Its fields are complete once its files or samples have been read.
 type Recording struct {
 	Arch string
 	// Lost counts the records that perf could not keep up with.
@@ -27,6 +27,7 @@ type Recording struct {
 	CutOff bool
 
 	records    []byte
+	isPipe     bool
 	events     []*Event
 	eventsByID map[uint64]*Event
 	buildIDs   map[string]string // by path
@@ -52,7 +53,7 @@ func Open(data []byte) (recording *Recording, err error) {
 	c := cursor.Cursor{Data: data, Pos: len(magic)}
 	const pipeHeaderSize, sectionSize, smallestEvent = 16, 16, 64
 	if c.U64() == pipeHeaderSize {
-		r.records = data[pipeHeaderSize:]
+		r.records, r.isPipe = data[pipeHeaderSize:], true
 		return r, nil
 	}
 	eventSize := int(c.U64())

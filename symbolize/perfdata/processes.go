@@ -23,6 +23,21 @@ type File struct {
 	Generated bool
 }
 
+// Files lists the first mapping of each file that any process had code from.
+func (r *Recording) Files() (mappings []*Mapping, err error) {
+	defer cursor.Catch(&err, "the perf.data")
+	m, seen := newMachine(r.buildIDs), map[File]bool{}
+	for rec := range r.recordsByTime {
+		if rec.kind != recordMap && rec.kind != recordMap2 {
+			continue
+		}
+		if mapping := m.readMapping(rec, 0); mapping != nil && !mapping.File.Generated && !seen[mapping.File] {
+			mappings, seen[mapping.File] = append(mappings, mapping), true
+		}
+	}
+	return mappings, nil
+}
+
 // A Mapping is a part of a file at run-time addresses.
 type Mapping struct {
 	symbolize.Range

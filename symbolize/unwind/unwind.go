@@ -1,5 +1,5 @@
-// Package unwind turns call frame information (.eh_frame and .debug_frame) into a table of the index, and
-// walks stacks with it, on x86-64 and aarch64. It also says whether a program keeps frame pointers.
+// Package unwind turns call frame information (.eh_frame, .debug_frame and Go's frame sizes) into a table of
+// the index, and walks stacks with it, on x86-64 and aarch64. It also says whether a program keeps frame pointers.
 //
 // Its tables are:
 //
@@ -15,6 +15,7 @@ import (
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/calls"
+	"github.com/wherefrom/wherefrom/symbolize/golang"
 	"github.com/wherefrom/wherefrom/symbolize/index"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 	"github.com/wherefrom/wherefrom/symbolize/object"
@@ -30,14 +31,25 @@ func Read(b *index.Builder, p *object.Program) error {
 	writeTrampolines(b, p, m)
 
 	fdes, tables, damage := readFDEs(p)
+	goFunctions, goDamage := golang.Frames(p)
+	damage = cmp.Or(damage, goDamage)
 	table := newTableWriter(b, m)
 	in := interpreter{machine: m, table: table}
-	functions := make([]function, len(fdes))
+	functions := make([]function, 0, len(fdes))
 	for i := range fdes {
-		table.begin(fdes[i].Start)
-		damage = cmp.Or(damage, runChecked(&in, &fdes[i]))
-		table.end(fdes[i].End)
-		functions[i] = function{fdes[i].Range, table.framed}
+		f := &fdes[i]
+		for ; len(goFunctions) > 0 && goFunctions[0].Start < f.End; goFunctions = goFunctions[1:] {
+			addGoFunction(table, m, &goFunctions[0])
+		}
+		if f.Start >= table.at {
+			table.begin(f.Start)
+			damage = cmp.Or(damage, runChecked(&in, f))
+			table.end(f.End)
+			functions = append(functions, function{f.Range, table.framed})
+		}
+	}
+	for i := range goFunctions {
+		addGoFunction(table, m, &goFunctions[i])
 	}
 	table.flush()
 

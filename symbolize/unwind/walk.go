@@ -33,6 +33,14 @@ type Frame struct {
 	function symbolize.Range // at link time; empty if no rule covers the frame
 }
 
+// Instruction is an address in the instruction that was running. A call may be the last of a function, or of an image.
+func (f *Frame) Instruction() symbolize.Address {
+	if f.Return {
+		return f.Address - 1
+	}
+	return f.Address
+}
+
 // Code is what a process had at an address.
 type Code struct {
 	// Index is nil if the address is in no build that is at hand.
@@ -45,7 +53,7 @@ type Code struct {
 
 // A Space is a process's address space.
 type Space interface {
-	Code(ctx context.Context, address symbolize.Address) (Code, error)
+	Code(address symbolize.Address) Code
 }
 
 // An Ending is why a walk stopped.
@@ -123,6 +131,11 @@ func (w *Walker) Walk(ctx context.Context, frames []Frame, space Space, memory M
 		}
 		if !interrupted {
 			caller.PC &^= w.SignatureMask
+		} else if sp, _ := caller.get(w.machine.stack); method == ByRules && w.machine == arm64 {
+			// Go's runtime pushed the link register before it made the call.
+			link, _ := memory.Word(sp)
+			caller.Set(int(arm64.link), link)
+			caller.Set(int(arm64.stack), sp+16)
 		}
 		// Only a runtime that keeps a stack of its own, as GHC's does, returns to code that made no call.
 		needsCall := method != ByRules || at.rule.registers[slotStack] == w.machine.atEntry.registers[slotStack]
@@ -167,18 +180,14 @@ func (s *step) run(frame *Frame, r *rule, caller *Registers) (Method, Ending) {
 
 // place finds a frame's code, and what its build says of it.
 func (w *Walker) place(ctx context.Context, space Space, frame *Frame) (at *site, err error) {
-	var back symbolize.Address
-	if frame.Return {
-		back = 1 // a call may be the last instruction of a function, or of an image
+	inside := frame.Instruction()
+	if frame.code = space.Code(inside); !frame.code.Executable {
+		inside, frame.code = frame.Address, space.Code(frame.Address) // a trampoline may be the first code of its page
 	}
-	if frame.code, err = space.Code(ctx, frame.Address-back); err == nil && frame.Return && !frame.code.Executable {
-		back = 0 // a trampoline may be the first
-		frame.code, err = space.Code(ctx, frame.Address)
+	if frame.code.Index == nil {
+		return &nowhere, nil
 	}
-	if err != nil || frame.code.Index == nil {
-		return &nowhere, err
-	}
-	frame.code.Link += back
+	frame.code.Link += frame.Address - inside
 	key := siteKey{frame.code, frame.Return}
 	if at = w.sites[key]; at == nil {
 		if at, err = w.lookUp(ctx, frame.code, frame.Return); err != nil {
