@@ -46,9 +46,13 @@ func readNative(b *index.Builder, p *object.Program) (err error) {
 		return nil
 	}
 	functions := listFunctions(p, symbols, tables)
-	w := newWriter(b, p, tables)
-	w.addAll(functions, readLines(p))
-	describe(&b.Summary, p, tables, len(symbols.units) > 0, w.hasLines)
+	lines, err := readLines(p)
+	cursor.Check(err)
+	hasLines, err := writeAll(b, p, tables, functions, lines)
+	if err != nil {
+		return err
+	}
+	describe(&b.Summary, p, tables, len(symbols.units) > 0, hasLines)
 	if tables != nil {
 		judgeFramePointers(&b.Summary, p.Arch, tables.memory, functions)
 	}

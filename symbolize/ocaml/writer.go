@@ -1,22 +1,27 @@
 package ocaml
 
 import (
+	"cmp"
+	"runtime"
 	"slices"
 	"sort"
 	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
 
 // memprofMark is added to the address of a record where a backtrace holds one in place of a descriptor.
 const memprofMark = 2
 
+// minFunctionsPerJob keeps small units from costing more to hand over than to decode.
+const minFunctionsPerJob = 200
+
 // A writer turns functions into entries.
 type writer struct {
 	chainReader
-	builder  *index.Builder
 	callSize symbolize.Address // of a direct call
 	hasLines bool
 
@@ -31,14 +36,50 @@ type writer struct {
 }
 
 func newWriter(b *index.Builder, p *object.Program, tables *frameTables) *writer {
-	w := &writer{chainReader: chainReader{tables, b.NewEntries(index.RankLanguage), map[symbolize.Address]*label{}}, builder: b, callSize: 4}
+	w := &writer{chainReader: chainReader{tables, b.NewEntries(index.RankLanguage), map[symbolize.Address]*label{}}, callSize: 4}
 	if p.Arch == "x86_64" {
 		w.callSize = 5
 	}
 	return w
 }
 
-func (w *writer) addAll(functions []function, lines lineTable) {
+// writeAll decodes units on all cores, and hands them to the builder in order, on which the index's bytes depend.
+func writeAll(b *index.Builder, p *object.Program, tables *frameTables, functions []function, lines *lineTable) (hasLines bool, err error) {
+	type job struct {
+		*writer
+		done chan error
+	}
+	var running []job
+	finishOldest := func() *writer {
+		oldest := running[0]
+		if running, err = running[1:], cmp.Or(err, <-oldest.done); err == nil {
+			b.Add(oldest.entries)
+		}
+		hasLines = hasLines || oldest.hasLines
+		return oldest.writer
+	}
+	for len(functions) > 0 && err == nil {
+		n := 1
+		for n < len(functions) && (n < minFunctionsPerJob || functions[n].unit == functions[n-1].unit) {
+			n++
+		}
+		next := job{done: make(chan error, 1)}
+		if len(running) > runtime.GOMAXPROCS(0) {
+			next.writer = finishOldest()
+		} else {
+			next.writer = newWriter(b, p, tables)
+		}
+		go func(some []function) { next.done <- next.addAll(some, lines) }(functions[:n])
+		running, functions = append(running, next), functions[n:]
+	}
+	for len(running) > 0 {
+		finishOldest()
+	}
+	return hasLines, err
+}
+
+func (w *writer) addAll(functions []function, lines *lineTable) (err error) {
+	defer cursor.Catch(&err, "the OCaml frame tables")
 	var rows []index.Line
 	for i := range functions {
 		f := &functions[i]
@@ -58,9 +99,11 @@ func (w *writer) addAll(functions []function, lines lineTable) {
 			w.addDescriptor(&f.descriptors[j], w.chain(j), own)
 		}
 		if i == len(functions)-1 || functions[i+1].unit != f.unit {
-			w.flush()
+			w.addKeys()
 		}
 	}
+	clear(w.labels)
+	return nil
 }
 
 func (w *writer) chain(descriptor int) []place {
@@ -189,8 +232,8 @@ func (w *writer) labelDef(l *label) index.DefID {
 	return l.def
 }
 
-// flush hands a unit's entries to the builder, so that the next one uses the same memory.
-func (w *writer) flush() {
+// addKeys adds a unit's keys, of which each kind lies close together.
+func (w *writer) addKeys() {
 	w.entries.AddKeys(index.KeyReturn, w.calls)
 	for i := range w.calls { // a call's last byte is what a profiler or a person has after stepping back
 		w.calls[i].Address--
@@ -199,7 +242,5 @@ func (w *writer) flush() {
 	slices.Reverse(w.descriptors)
 	w.entries.AddKeys(index.KeyAny, w.descriptors)
 	w.entries.AddKeys(index.KeyAny, w.allocations)
-	w.builder.Add(w.entries)
 	w.calls, w.descriptors, w.allocations = w.calls[:0], w.descriptors[:0], w.allocations[:0]
-	clear(w.labels)
 }
