@@ -12,7 +12,6 @@ import (
 
 	"github.com/wherefrom/wherefrom/internal/debuginfod"
 	"github.com/wherefrom/wherefrom/internal/model"
-	"github.com/wherefrom/wherefrom/store"
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/elf"
 )
@@ -69,7 +68,7 @@ func (a *api) getSection(w *reply, r *http.Request, id symbolize.BuildID, name s
 			return err
 		}
 		defer download.Content.Close()
-		offset, size, err := elf.FindStored(download.Content, name)
+		offset, size, err := elf.FindStored(seeking{download.Content}, name)
 		if err != nil {
 			return &model.Outage{Part: "the object store", Cause: err}
 		}
@@ -78,6 +77,16 @@ func (a *api) getSection(w *reply, r *http.Request, id symbolize.BuildID, name s
 		}
 	}
 	return model.Errorf(model.ErrNotFound, "no file of build %s has the section %.200q", id, name)
+}
+
+// seeking reads at offsets one at a time. The S3 client's own ReadAt fails for good once it has met the end of the object.
+type seeking struct{ file io.ReadSeeker }
+
+func (s seeking) ReadAt(p []byte, offset int64) (int, error) {
+	if _, err := s.file.Seek(offset, io.SeekStart); err != nil {
+		return 0, err
+	}
+	return io.ReadFull(s.file, p)
 }
 
 // window is a part of a file for http.ServeContent, which seeks before it reads and stops at the
@@ -106,7 +115,7 @@ func (a *api) getDebuggerSource(w *reply, r *http.Request, id symbolize.BuildID,
 	}
 	if errors.Is(err, model.ErrNotFound) || errors.Is(err, model.ErrIndexing) {
 		if fetched := a.upstream.source(r.Context(), string(id), absolute, debuginfod.RouteOf(r.Header)); fetched != nil {
-			content, err = store.Blob(fetched), nil
+			content, err = fetched, nil
 		}
 	}
 	if err != nil {

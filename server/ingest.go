@@ -3,20 +3,20 @@ package server
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/wherefrom/wherefrom/internal/model"
+	"github.com/wherefrom/wherefrom/internal/pairing"
+	"github.com/wherefrom/wherefrom/internal/unpack"
 	"github.com/wherefrom/wherefrom/store"
 	"github.com/wherefrom/wherefrom/symbolize"
-	"github.com/wherefrom/wherefrom/symbolize/formats"
 )
 
 // UploadSettings bound an upload.
 type UploadSettings struct {
-	MaxUpload  model.Size    `default:"16GiB" placeholder:"SIZE" help:"Most bytes in one upload (${default})."`
-	UploadWait time.Duration `default:"50s" help:"How long an upload waits for its index before it answers 202."`
+	MaxUpload     model.Size    `default:"16GiB" placeholder:"SIZE" help:"Most bytes in one upload (${default})."`
+	UploadWait    time.Duration `default:"50s" help:"How long an upload waits for its index before it answers 202."`
+	unpack.Limits `embed:""`
 }
 
 // Limit is the bound on an uploaded file.
@@ -38,8 +38,19 @@ func checkUpload(upload model.Upload) error {
 // Ingest stores one file and has its builds indexed, without waiting for that.
 // It takes the file over: the caller must neither use nor close it afterwards.
 func (s *Service) Ingest(ctx context.Context, file *Spooled, upload model.Upload) (Receipt, error) {
+	f := describe(file, upload.Name, upload.Name)
+	pairing.Pair([]*pairing.File{f}, upload.BuildID)
+	if err := cmp.Or(checkUpload(upload), failureAmong([]*pairing.File{f})); err != nil {
+		_ = file.Close()
+		return Receipt{}, err
+	}
+	return s.ingest(ctx, file, upload, f.Identities)
+}
+
+// ingest is Ingest for a file whose builds are known.
+func (s *Service) ingest(ctx context.Context, file *Spooled, upload model.Upload, identities []symbolize.Identity) (Receipt, error) {
 	local := &localFile{Spooled: file}
-	identities, err := s.storeOriginal(ctx, local, upload)
+	err := s.storeOriginal(ctx, local, upload.Name, identities)
 	if err != nil {
 		local.close()
 		return Receipt{}, err
@@ -54,56 +65,22 @@ func (s *Service) Ingest(ctx context.Context, file *Spooled, upload model.Upload
 	return Receipt{file.SHA256, added}, err
 }
 
-// storeOriginal refuses what the file's headers show to be wrong, and makes the rest durable.
-func (s *Service) storeOriginal(ctx context.Context, file *localFile, upload model.Upload) ([]symbolize.Identity, error) {
-	if err := checkUpload(upload); err != nil {
-		return nil, err
-	}
-	identities, err := identify(file.Spooled, upload)
-	if err != nil {
-		return nil, err
-	}
+// storeOriginal refuses a file that clashes, and makes any other durable.
+func (s *Service) storeOriginal(ctx context.Context, file *localFile, name string, identities []symbolize.Identity) error {
 	for _, identity := range identities {
 		others, err := s.store.Files(ctx, identity.BuildID)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		// AddFile checks again under a lock. This check spares the object store.
-		if err := store.CheckClash(upload.Name, identity, others); err != nil {
-			return nil, err
+		if err := store.CheckClash(name, identity, others); err != nil {
+			return err
 		}
 		if len(identities) == 1 && len(others) == 0 && len(identity.Needs) == 0 {
 			s.indexing.startEarly(file, identity.BuildID)
 		}
 	}
-	return identities, s.store.PutOriginal(ctx, file.SHA256, file, file.Size)
-}
-
-// identify returns the builds in a file, each with its ID.
-func identify(file *Spooled, upload model.Upload) ([]symbolize.Identity, error) {
-	if file.Size == 0 {
-		return nil, model.Errorf(symbolize.ErrInvalid, "%s is empty; check the step that makes it", upload.Name)
-	}
-	identities, err := formats.IdentifyFile(file.Name())
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", upload.Name, err)
-	}
-	for i := range identities {
-		identity := &identities[i]
-		if identity.BuildID == "" && identity.Companion && upload.BuildID == "" {
-			return nil, model.Errorf(symbolize.ErrInvalid, "%s completes a binary but does not say which; "+
-				"upload it with that binary's ID as ?build_id= or --build-id", upload.Name)
-		}
-		identity.BuildID = cmp.Or(identity.BuildID, upload.BuildID, symbolize.BuildID(file.SHA256))
-	}
-	isNamed := func(identity symbolize.Identity) bool {
-		return identity.BuildID == upload.BuildID || slices.Contains(identity.Aliases, string(upload.BuildID))
-	}
-	if upload.BuildID != "" && !slices.ContainsFunc(identities, isNamed) {
-		return nil, model.Errorf(symbolize.ErrInvalid, "%s has the build ID %s, not %s; build_id is only for a file that names none",
-			upload.Name, identities[0].BuildID, upload.BuildID)
-	}
-	return identities, nil
+	return s.store.PutOriginal(ctx, file.SHA256, file, file.Size)
 }
 
 // Await returns the builds of the receipts once none is indexing, or as they are

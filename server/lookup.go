@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/wherefrom/wherefrom/internal/model"
@@ -35,6 +36,11 @@ func (s LookupSettings) bodyLimit() Limit {
 func WithIndex[T any](ctx context.Context, s *Service, id string, use func(*stack.Build) (T, error)) (T, error) {
 	return withLibrary(s.library, func() (result T, err error) {
 		build, err := s.library.open(ctx, id)
+		if errors.Is(err, model.ErrNotFound) {
+			if err = s.upstream.awaitIndex(ctx, id, err); err == nil {
+				build, err = s.library.open(ctx, id)
+			}
+		}
 		if err != nil {
 			return result, err
 		}

@@ -1,10 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"sync"
@@ -49,6 +51,24 @@ func (l Limit) Check(size int64) error {
 		return model.Errorf(symbolize.ErrTooLarge, "the body is larger than %s", l.Size)
 	}
 	return model.Errorf(symbolize.ErrTooLarge, "the body is larger than %s; the server's %s sets that limit", l.Size, l.Setting)
+}
+
+// unlimited is for content whose reader enforces a limit.
+var unlimited = Limit{Size: math.MaxInt64}
+
+// Reader fails once content has given more than the limit.
+func (l Limit) Reader(content io.Reader) io.Reader { return &limitedReader{content: content, limit: l} }
+
+type limitedReader struct {
+	content io.Reader
+	limit   Limit
+	read    int64
+}
+
+func (r *limitedReader) Read(p []byte) (int, error) {
+	n, err := r.content.Read(p)
+	r.read += int64(n)
+	return n, cmp.Or(r.limit.Check(r.read), err)
 }
 
 // Spool copies content to the data directory and hashes it. The reader's errors come back as they are.

@@ -13,14 +13,32 @@ import (
 // Upload sends a file, and returns the answer with its HTTP status. Even with
 // wait, a build that takes long comes back still indexing.
 func (c *Client) Upload(ctx context.Context, upload model.Upload, content io.Reader, size int64, wait bool) (*model.UploadResult, int, error) {
-	return callWithStatus[model.UploadResult](ctx, c, Request{
+	request := uploadRequest(upload, content, wait)
+	request.Size = size
+	return callWithStatus[model.UploadResult](ctx, c, request)
+}
+
+// UploadCompressed sends a file of this size as a zstd stream, and does not wait for its index.
+func (c *Client) UploadCompressed(ctx context.Context, upload model.Upload, compressed io.Reader, size int64) (*model.UploadResult, error) {
+	request := uploadRequest(upload, compressed, false)
+	request.Header = http.Header{"Content-Encoding": {"zstd"}}
+	askBeforeSending(request.Header, size)
+	return Call[model.UploadResult](ctx, c, request)
+}
+
+func uploadRequest(upload model.Upload, body io.Reader, wait bool) Request {
+	return Request{
 		Method: http.MethodPut,
 		Path:   Path("artifacts", upload.Name),
 		Query: Query("project", upload.Project, "version", upload.Version, "commit", upload.Commit,
 			"build_id", string(upload.BuildID), "wait", strconv.FormatBool(wait)),
-		Body: content,
-		Size: size,
-	})
+		Body: body,
+	}
+}
+
+// Offer asks which files the server lacks.
+func (c *Client) Offer(ctx context.Context, offer model.Offer) (*model.OfferResult, error) {
+	return Call[model.OfferResult](ctx, c, Request{Method: http.MethodPost, Path: "/artifacts", JSON: offer})
 }
 
 // Build returns a build.

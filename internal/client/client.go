@@ -9,9 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/wherefrom/wherefrom/internal/model"
 )
@@ -78,26 +82,55 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 	if r.Size > 0 {
 		request.ContentLength = r.Size
 	}
-	if r.Size > 1<<20 {
-		request.Header.Set("Expect", "100-continue") // so that a refusal comes before the body is sent
-	}
+	askBeforeSending(request.Header, r.Size)
 	if r.JSON != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	if token := strings.TrimSpace(c.Token); token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := httpClient().Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("reach the server at %s (WHEREFROM_URL): %w", request.URL.Host, failure.Err)
+		return nil, model.Errorf(ErrNoAnswer, "reach the server at %s (WHEREFROM_URL): %w", request.URL.Host, failure.Err)
 	} else if err != nil {
 		return nil, err
 	}
 	if response.StatusCode >= 300 {
 		defer response.Body.Close()
-		return nil, problemIn(response)
+		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
+		return nil, refusal{problemIn(response), time.Duration(seconds) * time.Second}
 	}
 	return response, nil
+}
+
+// ErrNoAnswer means that the connection failed, so the request may or may not have had its effect.
+var ErrNoAnswer = errors.New("no answer")
+
+// httpClient keeps a connection for each of the requests that a command makes at once.
+var httpClient = sync.OnceValue(func() *http.Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = 32
+	return &http.Client{Transport: transport}
+})
+
+// askBeforeSending lets a refusal come before a large body is sent.
+func askBeforeSending(header http.Header, size int64) {
+	if size > 1<<20 {
+		header.Set("Expect", "100-continue")
+	}
+}
+
+type refusal struct {
+	*model.Problem
+	retryAfter time.Duration
+}
+
+func (r refusal) Unwrap() error { return r.Problem }
+
+// RetryAfter is the pause that the server asked for with an error, or 0.
+func RetryAfter(err error) time.Duration {
+	refused, _ := errors.AsType[refusal](err)
+	return refused.retryAfter
 }
 
 func problemIn(response *http.Response) *model.Problem {
@@ -129,6 +162,9 @@ func callWithStatus[T any](ctx context.Context, c *Client, r Request) (*T, int, 
 	defer response.Body.Close()
 	answer := new(T)
 	if err := json.NewDecoder(response.Body).Decode(answer); err != nil {
+		if _, cutOff := errors.AsType[net.Error](err); cutOff || errors.Is(err, io.ErrUnexpectedEOF) {
+			err = model.Errorf(ErrNoAnswer, "%w", err)
+		}
 		return nil, 0, fmt.Errorf("read the server's answer: %w", err)
 	}
 	return answer, response.StatusCode, nil

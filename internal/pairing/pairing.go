@@ -182,7 +182,7 @@ func pairSplits(companions, binaries []*File, given symbolize.BuildID) {
 		}
 		byPath[f.Path] = f
 	}
-	owners, spare := map[*File][]*File{}, map[*File]bool{}
+	owners, namesakes, spare := map[*File][]*File{}, map[*File][]*File{}, map[*File]bool{}
 	for _, binary := range binaries {
 		beside := byPath[strings.TrimSuffix(binary.Path, ".debug")+".dwp"]
 		taken := map[*File]bool{}
@@ -197,9 +197,8 @@ func pairSplits(companions, binaries []*File, given symbolize.BuildID) {
 				taken[closest(candidates, skeleton)] = true
 			}
 		}
-		// Without IDs to compare, as for a stripped executable, the name decides. The indexer uses no unit that does not fit.
-		if beside != nil && (len(binary.Links().Skeletons) == 0 || len(beside.Links().Splits) == 0) {
-			taken[beside] = true
+		if len(binary.Links().Skeletons) == 0 || beside != nil && len(beside.Links().Splits) == 0 {
+			namesakes[beside] = append(namesakes[beside], binary)
 		}
 		for f := range taken {
 			owners[f] = append(owners[f], binary)
@@ -209,6 +208,9 @@ func pairSplits(companions, binaries []*File, given symbolize.BuildID) {
 		switch {
 		case owners[f] != nil:
 			f.join(owners[f])
+		case namesakes[f] != nil:
+			// Without IDs to compare, as for a stripped executable, the name decides. The indexer uses no unit that does not fit.
+			f.join(namesakes[f])
 		case spare[f]:
 			f.Named, f.Err = false, model.Errorf(symbolize.ErrUnsupported, "another file has its units")
 		case given != "":
@@ -219,4 +221,53 @@ func pairSplits(companions, binaries []*File, given symbolize.BuildID) {
 			f.Err = model.Errorf(symbolize.ErrUnsupported, "it is split DWARF of no binary that came with it")
 		}
 	}
+}
+
+// Stages gives the positions of the files that go to some build, in two lots. If the second is
+// stored after the first, no build is indexed before the files that complete it are there.
+func Stages(files []*File) (stages [2][]int) {
+	needed := Needed(files)
+	for i, f := range files {
+		switch {
+		case f.Err != nil:
+		case f.Identities[0].Companion || needed[f.Identities[0].BuildID]:
+			stages[0] = append(stages[0], i)
+		default:
+			stages[1] = append(stages[1], i)
+		}
+	}
+	return stages
+}
+
+// Needed gives the builds that hold a part of the files' debug information, as dwz files do.
+func Needed(files []*File) map[symbolize.BuildID]bool {
+	needed := map[symbolize.BuildID]bool{}
+	for _, f := range files {
+		for _, identity := range f.Identities {
+			for _, id := range identity.Needs {
+				needed[id] = true
+			}
+		}
+	}
+	return needed
+}
+
+// RuledOut reports whether a file's whole content, which is nil if it is not at hand, shows that it is no binary.
+func RuledOut(whole []byte) bool {
+	if whole == nil {
+		return false
+	}
+	_, err := formats.Identify(whole)
+	return errors.Is(err, symbolize.ErrUnsupported)
+}
+
+// Completes reports, before Pair, whether the file holds debug information of another. Split DWARF
+// always may, and is left for Pair to decide.
+func (f *File) Completes(other *File) bool {
+	if f.namesNone() {
+		return f.Identities[0].Companion || debugLinks([]*File{f, other})[f] != nil
+	}
+	return slices.ContainsFunc(other.Identities, func(theirs symbolize.Identity) bool {
+		return f.In(theirs.BuildID) || slices.ContainsFunc(theirs.Needs, f.In)
+	})
 }

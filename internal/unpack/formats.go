@@ -35,7 +35,9 @@ const maxWindow = 128 << 20
 
 // openerOf returns nil for a file that is no package. A static library is none: its objects have no addresses yet.
 func openerOf(head []byte) opener {
-	has := func(offset int, magic string) bool { return bytes.HasPrefix(head[min(offset, len(head)):], []byte(magic)) }
+	has := func(offset int, magic string) bool {
+		return bytes.HasPrefix(head[min(offset, len(head)):], []byte(magic))
+	}
 	switch {
 	case has(0, "\x1f\x8b\x08"):
 		return openGzip
