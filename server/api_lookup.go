@@ -26,6 +26,7 @@ func (a *api) getAddress(w *reply, r *http.Request) error {
 		ReturnAddresses: q.flag("return_address", false),
 		LoadBias:        q.address("load_bias"),
 	}
+	context := q.context()
 	if err := cmp.Or(err, q.err); err != nil {
 		return err
 	}
@@ -33,7 +34,13 @@ func (a *api) getAddress(w *reply, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return w.send(http.StatusOK, locations.At(0))
+	location := locations.At(0)
+	if context != noContext {
+		if err := a.newQuoter(context).quote(r.Context(), pathParam(r, "id"), location.Frames); err != nil {
+			return err
+		}
+	}
+	return w.send(http.StatusOK, location)
 }
 
 func (a *api) postResolve(w *reply, r *http.Request) error {
@@ -42,12 +49,21 @@ func (a *api) postResolve(w *reply, r *http.Request) error {
 		request, err = decodeResolve(body)
 		return err
 	})
-	if err != nil {
+	q := queryOf(r)
+	context := q.context()
+	if err := cmp.Or(err, q.err); err != nil {
 		return err
 	}
 	locations, err := a.Resolve(r.Context(), pathParam(r, "id"), request)
 	if err != nil {
 		return err
+	}
+	if context != noContext {
+		quoted, err := a.quoteLocations(r.Context(), pathParam(r, "id"), locations, context)
+		if err != nil {
+			return err
+		}
+		return w.send(http.StatusOK, quoted)
 	}
 	w.setType(typeJSON)
 	if w.text {
@@ -107,11 +123,16 @@ func (a *api) getSymbols(w *reply, r *http.Request) error {
 
 func (a *api) postStacks(w *reply, r *http.Request) error {
 	var request stack.Request
-	if err := readJSON(r, a.settings.Lookup.bodyLimit(), &request); err != nil {
+	q := queryOf(r)
+	context := q.context()
+	if err := cmp.Or(q.err, readJSON(r, a.settings.Lookup.bodyLimit(), &request)); err != nil {
 		return err
 	}
 	report, err := a.Stacks(r.Context(), request)
 	if err != nil {
+		return err
+	}
+	if err := a.QuoteReport(r.Context(), report, context); err != nil {
 		return err
 	}
 	return w.send(http.StatusOK, report)

@@ -10,7 +10,7 @@ import (
 
 // SaveReport keeps a report's encoded stacks for a while, or with no lifetime until it is deleted.
 func (s *Store) SaveReport(ctx context.Context, id, by string, lifetime time.Duration, stacks []byte) (*model.SavedReport, error) {
-	saved := &model.SavedReport{ID: id, SavedBy: by, SavedAt: now()}
+	saved := &model.SavedReport{ID: id, Path: model.ReportPath(id), SavedBy: by, SavedAt: now()}
 	if lifetime != 0 {
 		saved.ExpiresAt = saved.SavedAt.Add(lifetime)
 	}
@@ -27,7 +27,7 @@ var errNoReport = model.Errorf(model.ErrNotFound, "there is no such report; it w
 func (s *Store) SavedReport(ctx context.Context, id string) (saved *model.SavedReport, stacks []byte, err error) {
 	err = eachRow(ctx, s.reader, `SELECT stacks, saved_by, saved_at, expires_at FROM saved_reports WHERE `+liveReport,
 		[]any{id, now()}, func(r row) error {
-			saved = &model.SavedReport{ID: id}
+			saved = &model.SavedReport{ID: id, Path: model.ReportPath(id)}
 			var expiry sql.NullTime
 			err := r.Scan(&stacks, &saved.SavedBy, &saved.SavedAt, &expiry)
 			saved.SavedAt, saved.ExpiresAt = saved.SavedAt.UTC(), expiry.Time.UTC()

@@ -9,6 +9,7 @@ paths:
         - {name: address, in: path, required: true, description: "Hex digits, `0x` optional.", schema: {type: string}}
         - {name: return_address, in: query, description: Resolve the call before the address., schema: {type: boolean}}
         - {name: load_bias, in: query, description: Taken off the address., schema: {type: string}}
+        - $ref: "#/components/parameters/Context"
         - $ref: "#/components/parameters/Format"
       responses:
         "200":
@@ -24,6 +25,7 @@ paths:
       description: Needs the scope `read`.
       parameters:
         - $ref: "#/components/parameters/BuildID"
+        - $ref: "#/components/parameters/Context"
         - $ref: "#/components/parameters/Format"
       requestBody:
         required: true
@@ -55,7 +57,7 @@ paths:
       description: Needs the scope `read`.
       parameters:
         - $ref: "#/components/parameters/BuildID"
-        - {name: q, in: query, schema: {type: string}}
+        - {name: q, in: query, description: "Words that must all occur. `name:`, `symbol:`, `module:`, `file:` or `type:` ties one to a field.", schema: {type: string}}
         - {name: kind, in: query, schema: {type: string}}
         - {name: module, in: query, schema: {type: string}}
         - {name: file, in: query, schema: {type: string}}
