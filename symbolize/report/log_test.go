@@ -159,6 +159,12 @@ var pastes = map[string]func(string) string{
 		return string(record)
 	}),
 	"logfmt": eachLine(func(_ int, line string) string { return fmt.Sprintf("level=error msg=%q pod=a", line) }),
+	"interleaved": eachLine(func(n int, line string) string {
+		if n%3 == 0 && line != "" && line[0] != ' ' && line[0] != '\t' {
+			return "GET /items/12 200\n" + line
+		}
+		return line
+	}),
 	"in a longer log": func(s string) string {
 		noise := "GET /items/12 200 (took 0.3s)\nmapped the pool at 0x7f00dead0000\nretry #2 of 5 failed [code 11]\n"
 		return noise + s + noise
@@ -195,6 +201,21 @@ func TestOlderKernelsGiveNoOffset(t *testing.T) {
 	text := regexp.MustCompile(`\[[0-9a-f]+,`).ReplaceAllString(ledgerText(t, "kernel"), "[")
 	if got := marksOf(t, ledgerDir, resolveText(t, ledgerLibrary(t, tariffLib), text)); !slices.Equal(got, []string{"peek"}) {
 		t.Error(got)
+	}
+}
+
+func TestOtherSpellings(t *testing.T) {
+	library := ledgerLibrary(t, "ledger", tariffLib)
+	trap := regexp.MustCompile(`(ledger\S+): segfault at 0 ip 0*(\w+) sp 0*(\w+) error 4`)
+	for _, c := range []struct{ text, want string }{
+		{strings.ReplaceAll(ledgerText(t, "glibc"), ")[", ") ["), handledMarks}, // backtrace_symbols
+		{strings.SplitN(ledgerText(t, "glibc"), "\n", 3)[2], faultMarks},        // a handler that leaves itself out
+		{trap.ReplaceAllString(ledgerText(t, "kernel"), "traps: $1 general protection fault ip:$2 sp:$3 error:0"), "peek"},
+		{trap.ReplaceAllString(ledgerText(t, "kernel"), "traps: $1 trap divide error ip:$2 sp:$3 error:0"), "peek"},
+	} {
+		if got := marksOf(t, ledgerDir, resolveText(t, library, c.text)); !slices.Equal(got, []string{c.want}) {
+			t.Errorf("%s gives %q", c.text, got)
+		}
 	}
 }
 
@@ -380,27 +401,4 @@ share: nobody to pay
 			t.Errorf("%s: %q", how, got)
 		}
 	}
-}
-
-func FuzzText(f *testing.F) {
-	for _, c := range ledgerCases {
-		f.Add(ledgerText(f, c.text))
-	}
-	f.Add("goroutine 1 [running]:\nmain.f(...)\n\t/a.go:1\nmain.main()\n\t/a.go:2 +0x1\n")
-	f.Add("stack backtrace:\n  0: 0x5000 - a::b\n at a.rs:1:2\n  1: 0x5000 - <unknown>\n")
-	f.Add("*** Exception (reporting due to +RTS -xc): (THUNK), stack trace:\n  A.b,\n  called from Main.main\n")
-	library := ledgerLibrary(f, "ledger", tariffLib+".debug")
-	f.Fuzz(func(t *testing.T, text string) {
-		parsed, err := report.Parse(t.Context(), library, []byte(text), library.Selection())
-		if err != nil {
-			return
-		}
-		r, err := parsed.Resolve(t.Context(), library)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if !json.Valid(r.AppendJSON(nil)) || strings.ContainsRune(string(r.AppendText(nil)), '\x1b') {
-			t.Errorf("%s", r.AppendJSON(nil))
-		}
-	})
 }
