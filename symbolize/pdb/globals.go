@@ -35,6 +35,7 @@ func (f *file) readContributions() (list []contribution) {
 	if c.Left() > 0 && c.U32() == longVersion {
 		size = 32
 	}
+	list = make([]contribution, 0, c.Left()/size)
 	for c.Left() >= size {
 		fields := c.Sub(size)
 		section := uint16(fields.U32())
@@ -64,11 +65,11 @@ func (r *reader) sourceAt(address symbolize.Address) string {
 }
 
 // hashed visits the symbols that a hash table lists. Their stream may also hold those of earlier incremental links.
-func (f *file) hashed(table cursor.Cursor, visit func(kind uint16, fields cursor.Cursor)) {
+func (r *reader) hashed(table cursor.Cursor, visit func(kind uint16, fields cursor.Cursor)) {
 	if table.Left() <= 0 {
 		return
 	}
-	records := f.whole(f.recordsStream)
+	records := r.globalRecords
 	table.Pos += 8
 	size, _ := table.U32(), table.U32()
 	for table = table.Sub(int(size)); table.Left() > 0; table.U32() {
@@ -88,13 +89,13 @@ func (r *reader) readGlobals() (variables []variable) {
 	return variables
 }
 
-func (f *file) readPublics() (publics []public) {
-	table := f.whole(f.publicsStream)
+func (r *reader) readPublics() (publics []public) {
+	table := r.whole(r.publicsStream)
 	table.Pos = 28
-	f.hashed(table, func(kind uint16, fields cursor.Cursor) {
+	r.hashed(table, func(kind uint16, fields cursor.Cursor) {
 		if kind == symPublic {
 			fields.U32()
-			if address, placed := f.address(fields.U32(), fields.U16()); placed {
+			if address, placed := r.address(fields.U32(), fields.U16()); placed {
 				publics = append(publics, public{fields.CString(), address})
 			}
 		}
@@ -128,6 +129,9 @@ func (r *reader) undecorate(symbol string) msvc.Declaration {
 // holds the names of all procedures at the address.
 func (r *reader) nameSymbol(def *index.Def, address symbolize.Address, folded []string) {
 	publics := r.publicsAt(address)
+	if len(publics) == 0 && len(folded) <= 1 {
+		return
+	}
 	if len(publics) == 1 && len(folded) == 1 {
 		def.Symbol = publics[0].name
 		return

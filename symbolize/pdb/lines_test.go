@@ -27,11 +27,11 @@ func TestAnnotations(t *testing.T) {
 }
 
 func TestIDsOfOtherModules(t *testing.T) {
-	from := &module{exports: map[uint32]uint32{0x800011d9: 0x1174}}
+	from := &module{exports: func() map[uint32]uint32 { return map[uint32]uint32{0x800011d9: 0x1174} }}
 	ids := binary.LittleEndian.AppendUint32(make([]byte, 4), 0x800011d9)
 	imports := []importList{{}, {from, ids}}
 	for id, want := range map[uint32]uint32{0x1180: 0x1180, 0x80100001: 0x1174, 0x80100002: 0, 0x80000000: 0, 0x80200000: 0} {
-		if got := new(reader).resolveID(imports, id); got != want {
+		if got := resolveID(imports, id); got != want {
 			t.Errorf("%#x: got %#x, want %#x", id, got, want)
 		}
 	}

@@ -2,6 +2,7 @@ package pdb
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
@@ -24,7 +25,7 @@ type module struct {
 	source   string
 	assembly bool
 	// exports maps the IDs by which other modules know its records to those of the ID stream.
-	exports map[uint32]uint32
+	exports func() map[uint32]uint32
 }
 
 func (f *file) readModules() (modules []*module) {
@@ -37,9 +38,10 @@ func (f *file) readModules() (modules []*module) {
 		c.Pos += 16
 		m.name = c.CString()
 		c.CString()
-		if m.source = m.name; m.stream.size == 0 { // as in a stripped PDB
+		if m.stream.size == 0 { // as in a stripped PDB
 			m.symbols, m.lines = part{}, part{}
 		}
+		m.exports = sync.OnceValue(func() map[uint32]uint32 { return f.readExports(m) })
 		modules = append(modules, m)
 	}
 	return modules
@@ -73,7 +75,7 @@ func (r *reader) readImports(c cursor.Cursor) (imports []importList) {
 
 // resolveID turns a reference to an import, which is a set top bit, 11 bits for the list and 20 for the
 // place in it, into a number of the ID stream. It gives 0 for one that leads nowhere.
-func (r *reader) resolveID(imports []importList, id uint32) uint32 {
+func resolveID(imports []importList, id uint32) uint32 {
 	if id>>31 == 0 {
 		return id
 	}
@@ -81,16 +83,17 @@ func (r *reader) resolveID(imports []importList, id uint32) uint32 {
 	if list >= len(imports) || imports[list].from == nil || place >= len(imports[list].ids) {
 		return 0
 	}
-	from := imports[list].from
-	if from.exports == nil {
-		from.exports = map[uint32]uint32{}
-		r.subsections(from, func(kind uint32, c cursor.Cursor) {
-			for kind == subsectionExports && c.Left() > 0 {
-				local, global := c.U32(), c.U32()
-				from.exports[local] = global
-			}
-		})
-	}
 	ids := cursor.Cursor{Data: imports[list].ids, Pos: place}
-	return from.exports[ids.U32()]
+	return imports[list].from.exports()[ids.U32()]
+}
+
+func (f *file) readExports(m *module) map[uint32]uint32 {
+	exports := map[uint32]uint32{}
+	f.subsections(m, func(kind uint32, c cursor.Cursor) {
+		for kind == subsectionExports && c.Left() > 0 {
+			local, global := c.U32(), c.U32()
+			exports[local] = global
+		}
+	})
+	return exports
 }

@@ -29,6 +29,7 @@ const (
 // A procedure is a function's code. The first chunk has its entry, and the others are what profile-guided
 // optimisation moved away from it.
 type procedure struct {
+	record int // where its record ends in the module's stream
 	name   string
 	typ    uint32
 	chunks []symbolize.Range
@@ -52,8 +53,15 @@ type variable struct {
 	owner string
 }
 
-// readSymbols reads a module's procedures and variables, and notes in the module what it was compiled from.
-func (r *reader) readSymbols(m *module) (procedures []*procedure, variables []variable) {
+type moduleSymbols struct {
+	procedures []*procedure
+	variables  []variable
+	buildInfo  uint32
+	assembly   bool
+}
+
+// readSymbols reads a module's procedures, and either their inline sites or the variables.
+func (r *reader) readSymbols(m *module, withSites bool) (s moduleSymbols) {
 	var current *procedure // nil in one that the linker discarded
 	byEntry := map[symbolize.Address]*procedure{}
 	openSite, chunk, scopeEnd := 0, 0, 0
@@ -64,7 +72,7 @@ func (r *reader) readSymbols(m *module) (procedures []*procedure, variables []va
 			fields.U32()
 			scopeEnd, openSite, chunk = int(fields.U32()), 0, 0
 			if current = r.readProcedure(kind, &fields); current != nil {
-				procedures = append(procedures, current)
+				s.procedures, current.record = append(s.procedures, current), c.Pos
 				byEntry[current.chunks[0].Start] = cmp.Or(byEntry[current.chunks[0].Start], current)
 			}
 		case symSeparatedCode:
@@ -79,7 +87,7 @@ func (r *reader) readSymbols(m *module) (procedures []*procedure, variables []va
 				openSite, chunk, current.chunks = 0, len(current.chunks), append(current.chunks, rangeOf(start, size))
 			}
 		case symInlineSite, symInlineSite2:
-			if current != nil {
+			if withSites && current != nil {
 				fields.Pos += 8
 				inlinee := fields.U32()
 				if kind == symInlineSite2 {
@@ -93,20 +101,23 @@ func (r *reader) readSymbols(m *module) (procedures []*procedure, variables []va
 				openSite = current.sites[openSite-1].parent
 			}
 		case symLocalData, symGlobalData:
+			if withSites {
+				continue
+			}
 			if v, ok := r.readVariable(&fields); ok {
 				if current != nil && c.Pos <= scopeEnd {
 					v.owner = current.name
 				}
-				variables = append(variables, v)
+				s.variables = append(s.variables, v)
 			}
 		case symCompile2, symCompile3:
 			const masm = 3
-			m.assembly = fields.U8() == masm
+			s.assembly = fields.U8() == masm
 		case symBuildInfo:
-			m.source = cmp.Or(r.ids.sourceFile(fields.U32()), m.source)
+			s.buildInfo = fields.U32()
 		}
 	}
-	return procedures, variables
+	return s
 }
 
 func (r *reader) readProcedure(kind uint16, c *cursor.Cursor) *procedure {

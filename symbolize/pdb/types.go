@@ -161,6 +161,11 @@ func readTypes(c cursor.Cursor) *typeTable {
 	return t
 }
 
+// clone gives a table for another goroutine.
+func (t *typeTable) clone() *typeTable {
+	return &typeTable{t.recordTable, map[uint32]msvc.Type{}, t.others, t.sizes}
+}
+
 func (t *typeTable) namespace(name string) string {
 	return names.NamespaceOf(name, func(scope string) bool {
 		_, other := t.others[scope]
