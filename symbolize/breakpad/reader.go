@@ -82,7 +82,9 @@ func (f *file) addEntries(b *index.Builder, p *object.Program) (err error) {
 	if !p.Symbols.Complete {
 		r.addPublics(b, p.Symbols)
 	}
-	b.Summary.AddTable(string(Origin))
+	if b.Summary.AddTable(string(Origin)); !b.Summary.Lines && len(p.Files) == 1 {
+		symtab.ExplainNoLines(&b.Summary, "run dump_syms on the file that has the debug information, or upload that file")
+	}
 	return nil
 }
 

@@ -217,9 +217,6 @@ func askForDSYM(b *index.Builder, p *object.Program) error {
 	if _, table := p.Section(".go_buildinfo"); table != nil || slices.ContainsFunc(p.Files, func(f *object.File) bool { return f.DebugInfo }) {
 		return nil
 	}
-	const hint = "there are no source lines; build with -g, and upload the .dSYM that Xcode or dsymutil makes"
-	b.Summary.NoTablesHint = hint
-	b.Summary.AddHint(hint)
-	b.Summary.OriginHints = append(b.Summary.OriginHints, index.OriginHint{Origin: symtab.Origin, Hint: hint})
+	symtab.ExplainNoLines(&b.Summary, "build with -g, and upload the .dSYM that Xcode or dsymutil makes")
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize/index"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 	"github.com/wherefrom/wherefrom/symbolize/object"
+	"github.com/wherefrom/wherefrom/symbolize/symtab"
 )
 
 // A reader holds the tables that all modules refer to.
@@ -69,8 +70,7 @@ func (f *file) addEntries(b *index.Builder, p *object.Program) (err error) {
 	if b.Summary.Lines {
 		b.Summary.Described = p.Code
 	} else {
-		b.Summary.NoTablesHint = "the PDB has no source lines; compile with /Zi or /Z7, and upload the PDB before it is stripped"
-		b.Summary.AddHint(b.Summary.NoTablesHint)
+		symtab.ExplainNoLines(&b.Summary, "compile with /Zi or /Z7, and upload the PDB before it is stripped")
 	}
 	return nil
 }
