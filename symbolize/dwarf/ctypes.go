@@ -154,8 +154,10 @@ func (s *speller) writeNamedType(e *entry) {
 		keyword = "enum "
 	}
 	switch name := s.spell(e.ref, 0); {
+	case name.partial, name.unnamed && keyword == "":
+		s.unknown = true
+		s.write("?")
 	case name.unnamed:
-		s.unknown = s.unknown || keyword == "" || e.has(atName) || e.has(atSignature) && !e.reference(atSignature).valid()
 		s.write(keyword)
 		s.write("{...}")
 	case s.language == langC:

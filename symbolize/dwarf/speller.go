@@ -29,6 +29,7 @@ type spelling struct {
 	namespace string // the named namespaces that it is in, or is
 	isOpen    bool   // only namespaces lead to it, itself included
 	unnamed   bool
+	partial bool // a part of it is in a dwz file that is missing
 }
 
 func newSpeller() speller { return speller{scopes: map[uint64]spelling{}} }
@@ -95,7 +96,10 @@ func (s *speller) spellIn(outer spelling, e *entry) spelling {
 	name := e.text(atName)
 	isNamespace := e.tag == tagNamespace || e.tag == tagModule
 	result := spelling{namespace: outer.namespace, isOpen: outer.isOpen && isNamespace, unnamed: name == ""}
+	result.partial = outer.partial || name == "" && (e.has(atName) || e.has(atSignature) || e.has(atSpecification))
 	switch {
+	case result.partial:
+		return spelling{partial: true}
 	case name == "" && isNamespace:
 		result.qualified = s.join(outer.qualified, "(anonymous namespace)")
 	case name == "":
@@ -124,6 +128,9 @@ func (s *speller) qualifiedName(d *declaration, hops int) string {
 		return s.join("", name)
 	}
 	scope := s.spell(container, 0)
+	if scope.partial {
+		return name
+	}
 	qualifier := scope.qualified
 	if function, isLocal := container.container(); isLocal && hops < maxHops {
 		var outer declaration
