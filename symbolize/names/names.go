@@ -2,6 +2,7 @@
 package names
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -29,11 +30,35 @@ func Demangle(symbol string) string {
 	if len(symbol) > 1<<maxLengthLog2 {
 		return symbol
 	}
-	name, err := demangle.ToString(TrimClone(symbol), demangle.NoParams, demangle.NoClones, demangle.MaxLength(maxLengthLog2))
+	name, err := demangle.ToString(guardUnderscores(TrimClone(symbol)), demangle.NoParams, demangle.NoClones, demangle.MaxLength(maxLengthLog2))
 	if err != nil {
 		return symbol
 	}
 	return trimABITags(name)
+}
+
+// guardUnderscores doubles the underscore that begins a part of a legacy Rust symbol. The demangler
+// drops one there, which is right only before a $.
+func guardUnderscores(symbol string) string {
+	const hashSize = len("17h0123456789abcdefE")
+	rest, ok := strings.CutPrefix(symbol, "_ZN")
+	if !ok || len(rest) < hashSize || !strings.HasPrefix(rest[len(rest)-hashSize:], "17h") {
+		return symbol
+	}
+	out := []byte("_ZN")
+	for rest != "E" {
+		after := strings.TrimLeft(rest, "0123456789")
+		size, err := strconv.Atoi(rest[:len(rest)-len(after)])
+		if err != nil || size >= len(after) {
+			return symbol
+		}
+		part := after[:size]
+		if strings.HasPrefix(part, "_") && !strings.HasPrefix(part, "_$") {
+			part = "_" + part
+		}
+		out, rest = append(strconv.AppendInt(out, int64(len(part)), 10), part...), after[size:]
+	}
+	return string(out) + "E"
 }
 
 // trimABITags removes marks such as [abi:cxx11], which no call spells.

@@ -13,6 +13,7 @@ func TestDemangle(t *testing.T) {
 	for symbol, want := range map[string]string{
 		"_ZN3net2v45Table3addENS_4AddrEii.cold":                    "net::v4::Table::add",
 		"_ZN3net12_GLOBAL__N_15parseEPKc.isra.0":                   "net::(anonymous namespace)::parse",
+		"_ZN3std2rt12__rust_begin17hb8e0473d96dacc95E":             "std::rt::__rust_begin",
 		"_ZN3net4nameB5cxx11Ev":                                    "net::name",
 		"_ZN3net4RingIiLi4EEC4Ev":                                  "net::Ring<int, 4>::Ring",
 		"_ZN5stock5shelf4Item4take17h8d75cc5f5312505cE.llvm.12345": "stock::shelf::Item::take",
