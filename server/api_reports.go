@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"net/http"
-	"slices"
 
 	"github.com/wherefrom/wherefrom/internal/model"
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -44,20 +43,20 @@ func EncodingOf(format string) (ReportEncoding, error) {
 func (a *api) postReport(w *reply, r *http.Request) error {
 	q := queryOf(r)
 	encoding, err := EncodingOf(cmp.Or(q.Get("format"), "json"))
+	context := q.context()
 	if err := cmp.Or(q.err, err); err != nil {
 		return err
 	}
-	builds := report.Selection{
-		BuildIDs: slices.DeleteFunc(q.Values["build_id"], func(id string) bool { return id == "" }),
-		Project:  q.Get("project"),
-		Version:  q.Get("version"),
-	}
+	builds := model.SelectBuilds(q.Values, report.Selection{})
 	parsed, err := a.ParseReport(r.Context(), requestBody{r.Body}, r.ContentLength, builds)
 	if err != nil {
 		return err
 	}
 	resolved, err := a.ResolveReport(r.Context(), parsed)
 	if err != nil {
+		return err
+	}
+	if err := a.QuoteReport(r.Context(), resolved, context); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", encoding.ContentType)

@@ -97,9 +97,23 @@ func (l *Location) AppendText(dst []byte) []byte {
 			dst = appendDetail(dst, "kind", f.Kind)
 		}
 		dst = appendDetail(dst, "also", strings.Join(f.Aliases, ", "))
+		if f.Source != nil {
+			dst = f.Source.appendText(dst, f.Span)
+		}
 	}
 	if l.Hint != "" {
 		dst = fmt.Appendf(dst, "  hint: %s\n", Printable(l.Hint))
+	}
+	return dst
+}
+
+func (e *Excerpt) appendText(dst []byte, span Span) []byte {
+	for i, line := range e.Lines {
+		number, mark := e.FirstLine+uint32(i), ' '
+		if span.Line <= number && number <= max(span.Line, span.EndLine) {
+			mark = '>'
+		}
+		dst = fmt.Appendf(dst, "    %c %5d | %s\n", mark, number, Printable(strings.ReplaceAll(line, "\t", "    ")))
 	}
 	return dst
 }

@@ -15,6 +15,7 @@ paths:
           in: query
           description: "`text` annotates a log in place; `pprof` and `folded` are for profile viewers."
           schema: {type: string, enum: [json, text, pprof, folded], default: json}
+        - $ref: "#/components/parameters/Context"
       requestBody:
         required: true
         description: The report as it came. Its format is told from its content.

@@ -6,6 +6,7 @@ paths:
       description: Needs the scope `read`. A build that is missing costs only its own entries.
       parameters:
         - $ref: "#/components/parameters/Format"
+        - $ref: "#/components/parameters/Context"
       requestBody:
         required: true
         content:

@@ -48,7 +48,7 @@ var (
 		name  string
 		parse func(context.Context, *input) (*Parsed, error)
 	}{
-		{"core", parseCore}, {"perf.data", parsePerfData}, {"pprof", parsePprof}, {"ghc-heap", parseHeap},
+		{"core", parseCore}, {"perf.data", parsePerfData}, {"pprof", parsePprof}, {"ghc-heap", parseHeap}, {"stacks", parseRequest},
 	}
 	textFormats = []struct {
 		name  string

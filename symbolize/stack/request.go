@@ -75,21 +75,21 @@ type Stack struct {
 	Process int      `json:"process,omitempty"`
 
 	// Frames are addresses of which more is known than Addresses can say.
-	Frames []Frame `json:"frames,omitempty"`
+	Frames []Frame `json:"frames,omitzero"`
 	// Bare means that the frames are a list of numbers from an unknown producer.
 	Bare bool `json:"bare,omitempty"`
 	// Site is a line that one of the frames is known to be at, such as that of a panic. It helps to infer a base.
 	Site symbolize.Span `json:"site,omitzero"`
 
 	// Addresses are run-time addresses: the first exact, unless FirstIsReturn, and the rest return addresses.
-	Addresses     symbolize.AddressList `json:"addresses,omitempty"`
+	Addresses     symbolize.AddressList `json:"addresses,omitzero"`
 	FirstIsReturn bool                  `json:"first_is_return,omitempty"`
 
-	GHCWords      symbolize.AddressList `json:"ghc_words,omitempty"`
-	CostCentres   symbolize.AddressList `json:"cost_centres,omitempty"`
-	CostCentreIDs []uint64              `json:"cost_centre_ids,omitempty"`
-	OCamlEntries  OCamlEntries          `json:"ocaml_entries,omitempty"`
-	Events        Events                `json:"events,omitempty"`
+	GHCWords      symbolize.AddressList `json:"ghc_words,omitzero"`
+	CostCentres   symbolize.AddressList `json:"cost_centres,omitzero"`
+	CostCentreIDs []uint64              `json:"cost_centre_ids,omitzero"`
+	OCamlEntries  OCamlEntries          `json:"ocaml_entries,omitzero"`
+	Events        Events                `json:"events,omitzero"`
 }
 
 // Len is the number of addresses, words and events in the request, which limits are set on.
