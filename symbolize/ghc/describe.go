@@ -1,6 +1,9 @@
 package ghc
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/index"
 	"github.com/wherefrom/wherefrom/symbolize/object"
@@ -12,12 +15,15 @@ type describer struct {
 	builder *index.Builder
 	symbols *object.SymbolTable
 	debug   index.Coverage
+	// functionAt asks debug information for a name.
+	functionAt func(symbolize.Address) (name, symbol string)
 	// unmappedHint is the hint of what lies in none of the map's modules.
 	unmappedHint string
 }
 
 func newDescriber(b *index.Builder, p *object.Program, im *image, unmappedHint string) *describer {
-	return &describer{im, b, p.Symbols, b.Coverage(), unmappedHint}
+	debug := b.Coverage()
+	return &describer{im, b, p.Symbols, debug, b.Functions(debug), unmappedHint}
 }
 
 // addTables adds each table at its info pointer and at its start, and the code of those that the map describes.
@@ -91,10 +97,39 @@ func (d *describer) unmappedSite(e *index.Entries, t *table, moduleIsMapped bool
 	if moduleIsMapped && def.Hint == hintNotMapped {
 		def.Hint = hintNoEntry
 	}
-	if !t.kind.isConstructor() {
-		def.At = e.Span(d.debug.SpanAt(t.info))
+	if def.Module == "" && symbol == nil {
+		def.Module, def.Package = d.moduleAround(t.info)
+	}
+	return d.withDebugInfo(e, def, t.info)
+}
+
+// withDebugInfo completes a definition. GHC calls a procedure with no source by a number, such as L7133701809,
+// and the line that it then seems to have is that of the procedure before.
+func (d *describer) withDebugInfo(e *index.Entries, def index.Def, info symbolize.Address) index.Site {
+	name, symbol := d.functionAt(info)
+	if def.Symbol == "" {
+		def.Symbol = symbol
+	}
+	const shortestNumber = 8
+	if isNumber := len(name) > shortestNumber && strings.TrimRight(name, "0123456789") == "L"; !isNumber && (name != symbol || isRuntimeSymbol(name)) {
+		def.Name, def.At = cmp.Or(def.Name, name), e.Span(d.debug.SpanAt(info))
 	}
 	return index.Site{Def: e.Define(def), Span: def.At}
+}
+
+// moduleAround is the module of the symbols on both sides of an address, if they agree. A module's code is in one piece.
+func (d *describer) moduleAround(address symbolize.Address) (module, unit string) {
+	all := d.symbols.All
+	next := len(all) - len(d.symbols.From(address))
+	if next == 0 || next == len(all) || !d.code.Contains(all[next].Address) {
+		return "", ""
+	}
+	before, _ := parseSymbol(all[next-1].Name)
+	after, _ := parseSymbol(all[next].Name)
+	if before.module != after.module || before.unit != after.unit {
+		return "", ""
+	}
+	return after.module, after.unit
 }
 
 // infoSymbol prefers, of the symbols at an address, one that names an info table.
@@ -136,9 +171,9 @@ func (d *describer) symbolDef(symbol *object.Symbol, kind string) index.Def {
 	return def
 }
 
-// addSymbols adds the static closures, and the bytes of the Haskell symbols that nothing better describes.
+// addSymbols adds the static closures, and the bytes of the Haskell symbols that the map does not describe.
 func (d *describer) addSymbols(closures []staticClosure) {
-	e := d.builder.NewEntries(index.RankRuntime)
+	e := d.builder.NewEntries(index.RankLanguage)
 	for group := range d.symbols.Groups {
 		for len(closures) > 0 && closures[0].address < group[0].Address {
 			d.addClosure(e, closures[0], nil)
@@ -170,16 +205,18 @@ func (d *describer) addSymbols(closures []staticClosure) {
 }
 
 func (d *describer) addInfoSymbol(e *index.Entries, s *object.Symbol, n name) {
+	var site index.Site
 	switch t := d.find(s.Address); {
 	case t != nil:
-		e.AddRange(s.Range(), d.unmappedSite(e, t, false))
+		site = d.unmappedSite(e, t, false)
 	case d.Memory == nil && n.module != "" && d.code.Contains(s.Address):
-		def := d.symbolDef(s, "")
-		def.At = e.Span(d.debug.SpanAt(s.Address))
-		site := index.Site{Def: e.Define(def), Span: def.At}
+		site = d.withDebugInfo(e, d.symbolDef(s, ""), s.Address)
 		e.AddKey(index.KeyAny, s.Address, site)
-		e.AddRange(s.Range(), index.Site{Def: site.Def})
+	default:
+		return
 	}
+	first := index.KeyEntry{Address: s.Address, Scope: e.Scope(index.NoScope, site.Def, index.Span{}), Span: site.Span}
+	e.AddParts(d.appendLines(e, []index.KeyEntry{first}, s.Range()), s.Range().End)
 }
 
 // addClosure answers at a static closure, with any tag, as whereFrom would. Its symbol, which may be nil, gives
@@ -202,6 +239,9 @@ func (d *describer) addClosure(e *index.Entries, c staticClosure, symbol *object
 		return
 	}
 	own := d.symbolDef(symbol, def.Kind)
-	def.Symbol, def.Name, def.Module, def.Package, def.Keyed = own.Symbol, own.Name, own.Module, own.Package, false
+	if own.Package != "" || own.Module != def.Module { // a symbol leaves out the unit main
+		def.Package = own.Package
+	}
+	def.Symbol, def.Name, def.Module, def.Keyed = own.Symbol, own.Name, own.Module, false
 	e.AddRange(symbolize.Range{Start: c.address, End: c.address + wordSize}, index.Site{Def: e.Use(e.Store(&def, at)), Span: e.Span(at)})
 }

@@ -39,15 +39,17 @@ func bearsSignature(p *object.Program) bool {
 			return true
 		}
 	}
-	for i := range p.Symbols.All {
-		if name := p.Symbols.All[i].Name; strings.HasSuffix(name, suffixInfo) && (name == "stg_upd_frame_info" || strings.HasSuffix(name, suffixConInfo) && hasModule(name)) {
-			return true
+	const enough = 32 // the runtime has hundreds
+	seen := 0
+	for i := 0; i < len(p.Symbols.All) && seen < enough; i++ {
+		if name := p.Symbols.All[i].Name; strings.HasSuffix(name, suffixInfo) && (isRuntimeSymbol(name) || isLibrarySymbol(name)) {
+			seen++
 		}
 	}
-	return false
+	return seen == enough
 }
 
-func hasModule(symbol string) bool {
+func isLibrarySymbol(symbol string) bool {
 	n, _ := parseSymbol(symbol)
 	return n.unit != "" && strings.Contains(n.module, ".")
 }

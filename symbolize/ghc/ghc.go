@@ -149,7 +149,9 @@ func (m *infoMap) unmappedHint() string {
 
 func (im *image) summarize(s *index.Summary, p *object.Program, found *infoMap) {
 	s.AddTable(string(OriginTables))
-	s.NoTablesHint, s.NotFoundHint = found.unmappedHint(), ""
+	if s.NoTablesHint = found.unmappedHint(); !p.Symbols.Complete {
+		s.NoTablesHint += "; the file from before it was stripped may have a name for this code"
+	}
 	if found.entries > 0 {
 		s.AddTable(string(OriginMap))
 	}
@@ -189,13 +191,4 @@ func readSymbolsAlone(b *index.Builder, p *object.Program) {
 	if p.Executable == nil {
 		b.Summary.OriginHints = append(b.Summary.OriginHints, index.OriginHint{Origin: dwarf.Origin, Hint: hint})
 	}
-}
-
-// Read is [Find] and [Tables.Read] in one.
-func Read(b *index.Builder, p *object.Program) error {
-	t, err := Find(p)
-	if err != nil {
-		return err
-	}
-	return t.Read(b, p)
 }

@@ -19,6 +19,7 @@ func (s *space) placeByBands(ctx context.Context, walks []*walk) error {
 	}
 	slices.Sort(addresses)
 	addresses = slices.Compact(addresses)
+	before := len(s.warnings)
 	for _, m := range s.images {
 		if len(addresses) > 0 && m.build != nil && m.InferBase && !m.placed {
 			m.InferBase = false
@@ -28,7 +29,7 @@ func (s *space) placeByBands(ctx context.Context, walks []*walk) error {
 		}
 	}
 	strays := slices.DeleteFunc(addresses, func(a symbolize.Address) bool { return a == 0 || s.find(a) != nil })
-	if len(strays) > 0 {
+	if len(strays) > 0 && len(s.warnings) == before {
 		s.warn("%d bands are in none of the builds that were named; if the program is linked dynamically, upload and name its Haskell libraries too", len(strays))
 	}
 	return nil
@@ -44,9 +45,12 @@ func (s *space) placeImageByBands(ctx context.Context, m *loadedImage, addresses
 	case bands == nil && m.Name == "":
 		s.warn("build %s is no Haskell program; name the build that wrote the profile", m.build.ID)
 	case bands == nil:
-	case extent(segments).Start != 0:
-		m.placed = true // it is linked for a fixed address
-		m.judgeBands(bands, addresses)
+	case extent(segments).Start != 0: // it is linked for a fixed address
+		// Tables lie so close that some bands fit any build. One that does not is proof enough.
+		i := slices.IndexFunc(addresses, func(a symbolize.Address) bool { return extent(segments).Contains(a) && !bands.Has(a) })
+		if m.placed = i < 0; !m.placed {
+			s.warn("WRONG BUILD: %s did not write this profile, so its names are withheld: the band %s is the start of none of its info tables; name the build that ran", m.build.ID, addresses[i])
+		}
 	default:
 		if m.bias, m.placed = bands.InferBias(addresses); !m.placed && m.Name == "" {
 			s.warn("the profile does not say where build %s was loaded, and its bands fit no one place; name the build that ran, or send the eventlog (+RTS -l), which names its own bands", m.build.ID)
@@ -54,16 +58,4 @@ func (s *space) placeImageByBands(ctx context.Context, m *loadedImage, addresses
 		m.inferred = m.placed
 	}
 	return nil
-}
-
-func (m *loadedImage) judgeBands(bands *ghc.Bands, addresses []symbolize.Address) {
-	for _, address := range addresses {
-		if extent(m.segments()).Contains(address) {
-			fault := ""
-			if !bands.Has(address) {
-				fault = "is the start of no info table"
-			}
-			m.fit.count(&step{Frame: &Frame{Address: address}}, fault)
-		}
-	}
 }

@@ -52,7 +52,7 @@ func appendBand(dst []byte, t *Trace) []byte {
 	}
 	peak := slices.MaxFunc(t.Series, func(a, b Sample) int { return cmp.Compare(a.Bytes, b.Bytes) })
 	last := t.Series[len(t.Series)-1]
-	return fmt.Appendf(dst, "  peak at %.3f s; %d bytes in the last sample, at %.3f s\n", peak.Seconds, last.Bytes, last.Seconds)
+	return fmt.Appendf(dst, "  peak at %.6f s; %d bytes in the last sample, at %.6f s\n", peak.Seconds, last.Bytes, last.Seconds)
 }
 
 // appendGHCName qualifies a label, which alone says little. Half of all return points have only their module.
@@ -62,7 +62,7 @@ func appendGHCName(dst []byte, f *symbolize.Frame) []byte {
 	case f.Module != "" && f.Name != "":
 		name = f.Module + "." + name
 	case f.Module != "":
-		name += " in " + f.Module
+		name = strings.TrimSpace(name + " in " + f.Module)
 	}
 	if f.Span.File != "" {
 		name += " at " + f.Span.String()
