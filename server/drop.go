@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"time"
 
 	"github.com/wherefrom/wherefrom/internal/model"
+	"github.com/wherefrom/wherefrom/internal/unpack"
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/formats"
 	"github.com/wherefrom/wherefrom/symbolize/report"
@@ -57,7 +59,7 @@ func (s pageService) TakeDrop(ctx context.Context, by *model.Token, labels model
 	return builds, parsed, err
 }
 
-// take ingests a file that some reader knows, and keeps any other as the report.
+// take ingests a binary or a package, and keeps any other file as the report.
 func (d *drop) take(ctx context.Context, name string, content io.Reader) error {
 	limit := d.settings.Upload.Limit()
 	if most := d.settings.Reports.MaxReport; most > limit.Size {
@@ -67,22 +69,36 @@ func (d *drop) take(ctx context.Context, name string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	switch _, unknown := formats.IdentifyFile(file.Name()); {
-	case errors.Is(unknown, symbolize.ErrUnsupported) && d.report == nil:
-		d.report = file
-		return nil
-	case errors.Is(unknown, symbolize.ErrUnsupported):
-		err = model.Errorf(symbolize.ErrInvalid, "%s is the second file that is no binary; drop one core, profile or log at a time", name)
-	case !d.by.Scope.Includes(model.ScopeUpload):
-		err = model.Errorf(model.ErrForbidden, "%s is a binary, and the token %q may not upload; sign in as an admin, or use `wherefrom upload`", name, d.by.Name)
-	default:
-		err = d.settings.Upload.Limit().Check(file.Size)
+	defer func() {
+		if file != d.report {
+			_ = file.Close() // what is left over is tidied hourly
+		}
+	}()
+	_, err = formats.IdentifyFile(file.Name())
+	binary, mayUpload := !errors.Is(err, symbolize.ErrUnsupported), d.by.Scope.Includes(model.ScopeUpload)
+	if binary && !mayUpload {
+		return model.Errorf(model.ErrForbidden, "%s is a binary, and the token %q may not upload; sign in as an admin, or use `wherefrom upload`", name, d.by.Name)
 	}
-	if err != nil {
-		_ = file.Close() // the refusal is what matters
-		return err
+	if binary || mayUpload && d.isPacked(file) {
+		receipts, err := d.Receive(ctx, io.NewSectionReader(file, 0, file.Size), model.Upload{Name: name, Labels: d.labels})
+		if d.receipts = append(d.receipts, receipts...); binary || !errors.Is(err, symbolize.ErrUnsupported) { // a pprof profile is packed too
+			return err
+		}
 	}
-	receipt, err := d.Ingest(ctx, file, model.Upload{Name: name, Labels: d.labels})
-	d.receipts = append(d.receipts, receipt)
-	return err
+	if d.report != nil {
+		return model.Errorf(symbolize.ErrInvalid, "%s is the second file that is no binary; drop one core, profile or log at a time", name)
+	}
+	d.report = file
+	return nil
+}
+
+// isPacked reports whether a file is an archive or is compressed, by its first member alone.
+func (d *drop) isPacked(file *Spooled) bool {
+	packed := true
+	walker := unpack.Walker{Limits: d.settings.Upload.Limits, MaxInflated: d.settings.Indexing.MaxInflated, TempDir: d.spoolDir}
+	_ = walker.Walk("", io.NewSectionReader(file, 0, file.Size), func(member unpack.Member) error {
+		packed = !member.Verbatim
+		return fs.SkipAll
+	})
+	return packed
 }

@@ -92,7 +92,7 @@ type overviewPage struct {
 	buildHead
 	Symbols, Modules  int
 	Sources, Uploaded int
-	Code              uint64
+	Code, Unplaced    uint64 // all the bytes of code, and those in no module
 	Treemap           []tile
 	Artifacts         []model.Artifact
 	Pager             pager
@@ -110,7 +110,9 @@ func (v *visit) overview() error {
 		modules := groupBy(head.catalog.Symbols, moduleOf)
 		page.Symbols, page.Modules, page.Treemap = len(head.catalog.Symbols), len(modules), treemap(head.Build.ID, modules)
 		for _, module := range modules {
-			page.Code += module.Code
+			if page.Code += module.Code; module.Name == "" {
+				page.Unplaced = module.Code
+			}
 		}
 		files, err := v.SourceFiles(v.ctx, string(head.Build.ID))
 		if err != nil {

@@ -69,7 +69,7 @@ func (v *visit) heapChart(r *stack.Report) (*heapChart, pager) {
 	for i := range 5 {
 		share := float64(i) / 4
 		chart.Sizes = append(chart.Sizes, tick{1 - share, humanize.IBytes(uint64(top * share))})
-		chart.Times = append(chart.Times, tick{share, fmt.Sprintf("%.3g s", end*share)})
+		chart.Times = append(chart.Times, tick{share, seconds(end * share)})
 	}
 	// Each area reaches down to the axis, and the ones below it are drawn over it.
 	heights := map[float64]int64{}
@@ -103,6 +103,13 @@ func (v *visit) heapChart(r *stack.Report) (*heapChart, pager) {
 		chart.Bands[i].Link = v.here("stack", count(chart.Bands[i].number+1), "after", "")
 	}
 	return chart, pages
+}
+
+func seconds(n float64) string {
+	if n > 0 && n < 1 {
+		return fmt.Sprintf("%.3g ms", 1000*n)
+	}
+	return humanize.CommafWithDigits(n, 1) + " s"
 }
 
 // peakMoments thins out the times of the samples, keeping the largest heap of each stretch so that no spike is lost.

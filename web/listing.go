@@ -86,7 +86,7 @@ func (l *sourceLine) mark(text string, frame *symbolize.Frame) {
 		to = characterAt(text, span.EndColumn, frame.Origin) + 1
 	case number == span.Line:
 		characters := []rune(text)
-		for to = from + 1; to < len(characters) && inWord(characters[to-1]) && inWord(characters[to]); {
+		for to = from + 1; to < len(characters) && joins(characters[to-1], characters[to]); {
 			to++
 		}
 	}
@@ -106,7 +106,11 @@ func (l *sourceLine) mark(text string, frame *symbolize.Frame) {
 	l.Pieces = pieces
 }
 
-func inWord(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+// joins reports whether two characters are of one word, or of one operator such as ++ or ->.
+func joins(a, b rune) bool {
+	inWord := func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+	return inWord(a) && inWord(b) || strings.ContainsRune("+-*/%^&|<>=!:", a) && (b == a || b == '=' || a == '-' && b == '>') && b != '*'
+}
 
 // characterAt gives the place, counted from 0, of the character at a column. GHC counts characters, and
 // takes a tab to the next multiple of 8. The other compilers count bytes.

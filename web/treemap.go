@@ -1,8 +1,6 @@
 package web
 
 import (
-	"cmp"
-
 	"github.com/dustin/go-humanize"
 
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -20,7 +18,7 @@ type tile struct {
 }
 
 const (
-	maxTiles = 32
+	maxTiles = 24
 	colours  = 10 // in the style sheet
 	// treemapAspect is the picture's usual width over its height, for which tiles come out square.
 	treemapAspect = 2.2
@@ -29,22 +27,20 @@ const (
 // treemap draws the largest modules to scale. The modules come largest first.
 func treemap(id symbolize.BuildID, modules []group) []tile {
 	var tiles []tile
-	for i, m := range first(modules, maxTiles) {
-		if m.Code == 0 {
-			break
+	for _, m := range modules {
+		if m.Code > 0 && m.Name != "" && len(tiles) < maxTiles {
+			tiles = append(tiles, tile{
+				Name: m.Name, Label: splitPath(m.Name).Main, Size: humanize.IBytes(m.Code),
+				Link: link(buildPath(id)+"/symbols", "module", m.Name), Colour: len(tiles) % colours, weight: float64(m.Code),
+			})
 		}
-		t := tile{Name: cmp.Or(m.Name, "no module"), Size: humanize.IBytes(m.Code), Colour: i % colours, weight: float64(m.Code)}
-		if t.Label, t.Link = splitPath(t.Name).Main, link(buildPath(id)+"/symbols", "module", m.Name); m.Name == "" {
-			t.Link, t.Colour = buildPath(id)+"/modules", colours
-		}
-		tiles = append(tiles, t)
 	}
 	divide(tiles, box{0, 0, 1, 1})
 	return tiles
 }
 
 // Roomy says whether a label fits.
-func (t tile) Roomy() bool { return t.Width > 0.05 && t.Height > 0.11 }
+func (t tile) Roomy() bool { return t.Width > 0.04 && t.Height > 0.07 }
 
 // divide gives each tile its share of a box, by cutting the longer side where half of the weight is.
 func divide(tiles []tile, b box) {

@@ -111,9 +111,10 @@ if (zone) {
 
 document.addEventListener("click", async ({ target }) => {
   if (!target.matches("[data-copy]")) return;
-  await navigator.clipboard.writeText(target.previousElementSibling.textContent);
+  await navigator.clipboard.writeText(target.dataset.copy);
+  target.dataset.label ??= target.textContent;
   announce((target.textContent = "Copied"));
-  setTimeout(() => (target.textContent = "Copy"), 1500);
+  setTimeout(() => (target.textContent = target.dataset.label), 1500);
 });
 
 document.addEventListener("keydown", (event) => {
