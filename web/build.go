@@ -207,7 +207,8 @@ func cleanFileOf() func(*index.Symbol) string {
 	}
 }
 
-// files lists every file that the tables name, the uploaded ones first. A header may define no symbol.
+// files lists every file that the tables name, the uploaded ones by path and then the others by size.
+// A header may define no symbol.
 func (v *visit) files() error {
 	head, err := v.openBuild("files")
 	if err != nil {
@@ -231,5 +232,6 @@ func (v *visit) files() error {
 			others = append(others, g)
 		}
 	}
+	slices.SortStableFunc(others, func(a, b group) int { return cmp.Compare(b.Code, a.Code) })
 	return v.showGroups(page, "Files", append(uploaded, others...))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/zeebo/xxh3"
 
+	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
 
@@ -22,7 +23,7 @@ type flameGraph struct {
 	Cells     []flameCell
 	Unzoom    string
 	Cut       bool // some cells were left out, and zooming in shows them
-	Functions []functionCost
+	Functions []*functionCost
 }
 
 type flameCell struct {
@@ -36,7 +37,15 @@ type flameCell struct {
 type functionCost struct {
 	Name        string
 	Self, Total amount
-	lastStack   int // so that recursion counts once
+	Hottest     *hotLine
+	lastStack   *stack.Trace // so that recursion counts once
+}
+
+// A hotLine is where a function spends its own weight.
+type hotLine struct {
+	symbolize.Span
+	Build    symbolize.BuildID
+	function *functionCost
 }
 
 // An amount is a part of a profile's weight.
@@ -67,6 +76,7 @@ type call struct {
 	inlined      bool
 	id           uint64 // a hash of the path, which a zoom's URL holds
 	weight       int64
+	cost         *functionCost
 	parent       *call
 	children     []*call
 }
@@ -100,52 +110,75 @@ func callsOf(r *stack.Report, t *stack.Trace, calls []call) []call {
 	return calls
 }
 
-func (v *visit) flameGraph(r *stack.Report) (*flameGraph, pager) {
-	root := &call{name: "all"}
-	byID, costs := map[uint64]*call{}, map[string]*functionCost{}
+// A callTree is a profile's stacks, merged.
+type callTree struct {
+	root  call
+	unit  string
+	byID  map[uint64]*call
+	costs map[string]*functionCost
+	lines map[hotLine]int64
+}
+
+func mergeStacks(r *stack.Report) *callTree {
+	tree := &callTree{root: call{name: "all"}, byID: map[uint64]*call{}, costs: map[string]*functionCost{}, lines: map[hotLine]int64{}}
 	var path []call
-	var unit string
 	for i := range r.Stacks {
-		t := &r.Stacks[i]
-		if t.Weight <= 0 {
-			continue
-		}
-		at := root
-		root.weight, unit, path = root.weight+t.Weight, t.Unit, callsOf(r, t, path[:0])
-		for depth, step := range path {
-			id := xxh3.HashStringSeed(step.name, at.id)
-			if byID[id] == nil {
-				byID[id] = &call{name: step.name, module: step.module, inlined: step.inlined, id: id, parent: at}
-				at.children = append(at.children, byID[id])
-			}
-			at = byID[id]
-			at.weight += t.Weight
-			cost := costs[step.name]
-			if cost == nil {
-				cost = &functionCost{Name: step.name}
-				costs[step.name] = cost
-			}
-			if cost.lastStack != i+1 {
-				cost.lastStack, cost.Total.weight = i+1, cost.Total.weight+t.Weight
-			}
-			if depth == len(path)-1 {
-				cost.Self.weight += t.Weight
-			}
+		if t := &r.Stacks[i]; t.Weight > 0 {
+			path = callsOf(r, t, path[:0])
+			tree.add(r, t, path)
 		}
 	}
-	whole := amount{root.weight, root.weight, unit}
+	return tree
+}
+
+func (tree *callTree) add(r *stack.Report, t *stack.Trace, path []call) {
+	at := &tree.root
+	at.weight, tree.unit = at.weight+t.Weight, t.Unit
+	var cost *functionCost
+	for _, step := range path {
+		id := xxh3.HashStringSeed(step.name, at.id)
+		next := tree.byID[id]
+		if next == nil {
+			if tree.costs[step.name] == nil {
+				tree.costs[step.name] = &functionCost{Name: step.name}
+			}
+			next = &call{name: step.name, module: step.module, inlined: step.inlined, id: id, parent: at, cost: tree.costs[step.name]}
+			tree.byID[id], at.children = next, append(at.children, next)
+		}
+		at, cost = next, next.cost
+		if at.weight += t.Weight; cost.lastStack != t {
+			cost.lastStack, cost.Total.weight = t, cost.Total.weight+t.Weight
+		}
+	}
+	if cost == nil {
+		return
+	}
+	cost.Self.weight += t.Weight
+	if e := &t.Entries[0]; len(e.Frames) > 0 && e.Frames[0].Span.Line > 0 {
+		span := e.Frames[0].Span
+		line := hotLine{symbolize.Span{File: span.File, Line: span.Line}, buildOf(r, e), cost}
+		if tree.lines[line] += t.Weight; cost.Hottest == nil || tree.lines[line] > tree.lines[*cost.Hottest] {
+			cost.Hottest = &line
+		}
+	}
+}
+
+func (v *visit) flameGraph(r *stack.Report) (*flameGraph, pager) {
+	tree := mergeStacks(r)
+	whole := amount{tree.root.weight, tree.root.weight, tree.unit}
 	graph := &flameGraph{Total: whole.String()}
 	zoom, _ := strconv.ParseUint(v.param("zoom"), 36, 64) // a path that new symbols have renamed shows the whole
-	if byID[zoom] != nil {
+	if tree.byID[zoom] != nil {
 		graph.Unzoom = v.here("zoom", "")
 	}
-	v.drawFlames(graph, cmp.Or(byID[zoom], root), whole)
+	v.drawFlames(graph, cmp.Or(tree.byID[zoom], &tree.root), whole)
 
-	ranked, pages := paginate(v, slices.SortedFunc(maps.Values(costs), func(a, b *functionCost) int {
+	var pages pager
+	graph.Functions, pages = paginate(v, slices.SortedFunc(maps.Values(tree.costs), func(a, b *functionCost) int {
 		return cmp.Or(cmp.Compare(b.Self.weight, a.Self.weight), cmp.Compare(b.Total.weight, a.Total.weight), strings.Compare(a.Name, b.Name))
 	}), 25)
-	for _, cost := range ranked {
-		graph.Functions = append(graph.Functions, functionCost{Name: cost.Name, Self: whole.part(cost.Self.weight), Total: whole.part(cost.Total.weight)})
+	for _, cost := range graph.Functions {
+		cost.Self, cost.Total = whole.part(cost.Self.weight), whole.part(cost.Total.weight)
 	}
 	return graph, pages
 }

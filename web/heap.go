@@ -109,7 +109,7 @@ func seconds(n float64) string {
 	if n > 0 && n < 1 {
 		return fmt.Sprintf("%.3g ms", 1000*n)
 	}
-	return humanize.CommafWithDigits(n, 1) + " s"
+	return humanize.Commaf(math.Round(10*n)/10) + " s"
 }
 
 // peakMoments thins out the times of the samples, keeping the largest heap of each stretch so that no spike is lost.

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/wherefrom/wherefrom/internal/model"
+	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/report"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
@@ -28,6 +30,7 @@ type reportPage struct {
 	Unnamed, Unmatched bool
 	Selection          report.Selection
 	Choices            []model.Build
+	Newest             []imageChoice // offered if no name suggests a build
 
 	// Whole leads from one stack back to all of them.
 	Whole  string
@@ -44,8 +47,15 @@ type imageView struct {
 
 // An imageChoice is a build that an image might be, and the page that takes it to be that.
 type imageChoice struct {
-	stack.Candidate
-	Link string
+	ID                  symbolize.BuildID
+	Name, Release, Link string
+}
+
+// offer links to the report with one more build named.
+func (p reportPage) offer(id symbolize.BuildID, name, labels string) imageChoice {
+	with := p.Selection
+	with.BuildIDs = append(slices.Clip(with.BuildIDs), string(id))
+	return imageChoice{id, name, strings.Join(first(strings.Fields(labels), 2), " "), linkWith(p.Saved.Path, model.SelectionQuery(with), nil)}
 }
 
 func (v *visit) report() error {
@@ -103,6 +113,11 @@ func (p reportPage) Heading() string {
 	return "Stack trace"
 }
 
+// Asking says that the page asks for a build and none was named yet, which is all that the warnings would say.
+func (p reportPage) Asking() bool {
+	return p.Unmatched && len(p.Selection.BuildIDs) == 0 && p.Selection.Project == "" && p.Selection.Version == ""
+}
+
 // Download links to the report as the API gives it.
 func (p reportPage) Download(format string) string {
 	return linkWith("/api/v1"+p.Saved.Path, p.choice, []string{"format", format})
@@ -114,9 +129,7 @@ func (v *visit) showImages(page *reportPage, images []stack.ImageReport) error {
 	for _, image := range first(images, 50) {
 		view := imageView{ImageReport: image}
 		for _, candidate := range first(image.Candidates, 5) {
-			with := page.Selection
-			with.BuildIDs = append(slices.Clip(with.BuildIDs), string(candidate.BuildID))
-			view.Choices = append(view.Choices, imageChoice{candidate, linkWith(page.Saved.Path, model.SelectionQuery(with), nil)})
+			view.Choices = append(view.Choices, page.offer(candidate.BuildID, strings.Join(first(candidate.Names, 1), ""), candidate.Label))
 		}
 		page.Images = append(page.Images, view)
 		page.Unnamed = page.Unnamed || image.BuildID == "" || image.Found && image.MatchedBy != stack.MatchedByID
@@ -126,10 +139,20 @@ func (v *visit) showImages(page *reportPage, images []stack.ImageReport) error {
 	}
 	page.Unmatched = !slices.ContainsFunc(images, func(m stack.ImageReport) bool { return m.Found && m.Fit != stack.FitWrong })
 	list, err := v.Builds(v.ctx, model.BuildFilter{Limit: 100})
-	if err == nil {
-		page.Choices = list.Builds
+	if err != nil {
+		return err
 	}
-	return err
+	page.Choices = list.Builds
+	if page.Asking() && !slices.ContainsFunc(page.Images, func(m imageView) bool { return m.Choices != nil }) {
+		for _, build := range first(list.Builds, 8) {
+			var labels model.Labels
+			if len(build.Labels) > 0 {
+				labels = build.Labels[0]
+			}
+			page.Newest = append(page.Newest, page.offer(build.ID, build.Name, labels.String()))
+		}
+	}
+	return nil
 }
 
 func (v *visit) shareReport() error {

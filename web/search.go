@@ -65,6 +65,12 @@ func (v *visit) search() error {
 	return v.render("search", page.Query, page)
 }
 
+// LooksLikeID says that the query is too long for an address, and could be a build's ID.
+func (p searchPage) LooksLikeID() bool {
+	id, err := symbolize.ParseBuildID(p.Query)
+	return err == nil && len(id) > 16
+}
+
 // hasNoIndex reports whether a build is deleted, failed or not indexed yet.
 func hasNoIndex(err error) bool {
 	return errors.Is(err, model.ErrIndexing) || errors.Is(err, symbolize.ErrDamaged) || errors.Is(err, model.ErrNotFound)

@@ -45,6 +45,13 @@ func (v *visit) source() error {
 		}
 	}
 	slices.SortStableFunc(defined, func(a, b index.Symbol) int { return cmp.Compare(a.Span.Line, b.Span.Line) })
+	if seen := map[string]bool{}; lines != nil { // the outline has no room to tell namesakes apart
+		defined = slices.DeleteFunc(defined, func(s index.Symbol) bool {
+			repeated := seen[s.Title()]
+			seen[s.Title()] = true
+			return repeated
+		})
+	}
 	if page.Defined = (symbolList{Build: head.Build.ID, Symbols: first(defined, 200)}); len(defined) > 0 {
 		page.More = link(buildPath(head.Build.ID)+"/symbols", "file", defined[0].Span.File)
 	}

@@ -104,6 +104,14 @@ func (v *visit) showTraces(page *reportPage, r *stack.Report) error {
 	return v.fillTraces(page.Traces, r)
 }
 
+// buildOf gives the uploaded build that an entry lies in, or "".
+func buildOf(r *stack.Report, e *stack.Entry) symbolize.BuildID {
+	if e.Image > 0 && r.Images[e.Image-1].Found {
+		return e.BuildID
+	}
+	return ""
+}
+
 // fillTraces adds what is costly, and so is done only for the rows that are shown.
 func (v *visit) fillTraces(traces []traceView, r *stack.Report) error {
 	excerpts := v.newExcerpter(4, excerptsPerPage)
@@ -111,14 +119,13 @@ func (v *visit) fillTraces(traces []traceView, r *stack.Report) error {
 	for place, t := range traces {
 		for i := range t.Rows {
 			row := &t.Rows[i]
-			var build symbolize.BuildID
+			build := buildOf(r, row.Entry)
+			if build != "" {
+				byBuild[build] = append(byBuild[build], row)
+			}
 			if row.Image > 0 {
 				image := &r.Images[row.Image-1]
 				row.ImageName, row.Doubtful = stack.ModuleName(image.Name), image.Fit == stack.FitDoubtful
-				if image.Found && row.BuildID != "" {
-					build = row.BuildID
-					byBuild[build] = append(byBuild[build], row)
-				}
 			}
 			if row.GHCFrame != nil {
 				row.Words = first(row.Payload, payloadOfEntry)

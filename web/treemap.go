@@ -1,6 +1,9 @@
 package web
 
 import (
+	"regexp"
+	"sync"
+
 	"github.com/dustin/go-humanize"
 
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -12,9 +15,10 @@ type box struct{ X, Y, Width, Height float64 }
 // A tile is a module in the picture of code size.
 type tile struct {
 	box
-	Name, Label, Size, Link string
-	Colour                  int
-	weight                  float64
+	Name, Size, Link string
+	Label            []string // in parts, between which a line may break
+	Colour           int
+	weight           float64
 }
 
 const (
@@ -24,13 +28,15 @@ const (
 	treemapAspect = 2.2
 )
 
+var labelParts = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^._:]*[._:]+|[^._:]+`) })
+
 // treemap draws the largest modules to scale. The modules come largest first.
 func treemap(id symbolize.BuildID, modules []group) []tile {
 	var tiles []tile
 	for _, m := range modules {
 		if m.Code > 0 && m.Name != "" && len(tiles) < maxTiles {
 			tiles = append(tiles, tile{
-				Name: m.Name, Label: splitPath(m.Name).Main, Size: humanize.IBytes(m.Code),
+				Name: m.Name, Label: labelParts().FindAllString(splitPath(m.Name).Main, 12), Size: humanize.IBytes(m.Code),
 				Link: link(buildPath(id)+"/symbols", "module", m.Name), Colour: len(tiles) % colours, weight: float64(m.Code),
 			})
 		}
