@@ -49,7 +49,9 @@ func (s *Store) Builds(ctx context.Context, filter model.BuildFilter) (*model.Bu
 	if filter.Labels != (model.Labels{}) {
 		where += ` AND b.id IN (SELECT build FROM build_labels WHERE true`
 		for _, label := range [][2]string{{"project", filter.Project}, {"version", filter.Version}, {"commit_id", filter.Commit}} {
-			if label[1] != "" {
+			if size := len(label[1]); label[0] == "commit_id" && size >= 7 && size < 40 { // abbreviated, as git and the pages show it
+				where += fmt.Sprintf(` AND substr(commit_id, 1, %d) = %s`, size, param(label[1]))
+			} else if label[1] != "" {
 				where += ` AND ` + label[0] + ` = ` + param(label[1])
 			}
 		}

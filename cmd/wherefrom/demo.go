@@ -37,6 +37,6 @@ func demo(ctx context.Context, api *client.Client, tokenPath string) error {
 	page := client.Path("builds", id, "addresses", found.Symbols[0].Address.String())
 	fmt.Printf("\nThis server has indexed its own program. Ask where an address in it comes from:\n\n"+
 		"  curl -H \"Authorization: Bearer %s\" '%s/api/v1%s?format=text'\n\n"+
-		"or open this link, with that token as the password:\n\n  %[2]s/api/v1%[3]s?format=text\n\n", token, api.URL, page)
+		"or open this link, and sign in with that token:\n\n  %[2]s%[3]s\n\n", token, api.URL, page)
 	return nil
 }
