@@ -12,6 +12,7 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/rs/zerolog"
 
+	"github.com/wherefrom/wherefrom/internal/metrics"
 	"github.com/wherefrom/wherefrom/internal/model"
 )
 
@@ -20,12 +21,24 @@ type api struct {
 	*Service
 	router      *chi.Mux
 	crossOrigin *http.CrossOriginProtection
+	load        *load
+	requests    *requestMetrics
 }
 
 // Handler returns all the routes.
 func (s *Service) Handler() http.Handler {
-	a := &api{s, chi.NewRouter(), http.NewCrossOriginProtection()}
+	a := &api{
+		Service: s, router: chi.NewRouter(), crossOrigin: http.NewCrossOriginProtection(),
+		load: newLoad(s.settings.Load), requests: &requestMetrics{byKind: map[requestKind]*metrics.Histogram{}},
+	}
 	a.healthRoutes()
+	a.router.Get("/metrics", a.handle(readers, a.getMetrics))
+	if s.settings.Role == RoleWorker {
+		a.router.NotFound(a.handle(nil, func(*reply, *http.Request) error {
+			return model.Errorf(errWrongReplica, "this replica only indexes; send requests to one with the role api or all")
+		}))
+		return a.router
+	}
 	a.artifactRoutes()
 	a.buildRoutes()
 	a.downloadRoutes()
@@ -35,6 +48,7 @@ func (s *Service) Handler() http.Handler {
 	a.reportRoutes()
 	a.sourceRoutes()
 	a.tokenRoutes()
+	a.upkeepRoutes()
 	a.openAPIRoutes()
 	a.router.NotFound(a.handle(nil, func(_ *reply, r *http.Request) error {
 		return model.Errorf(model.ErrNotFound, "there is no route %.200q; /api/v1/openapi.json lists them", r.URL.Path)
@@ -60,19 +74,23 @@ func (a *api) route(method, path string, scopes []model.Scope, h handler) {
 	a.router.Method(method, "/api/v1"+path, a.handle(scopes, h))
 }
 
-// handle is the one layer around every route: it checks the token, turns errors
-// and panics into problems, and logs.
+// handle is the one layer around every route: it sheds load, checks the token,
+// turns errors and panics into problems, counts and logs.
 func (a *api) handle(scopes []model.Scope, h handler) http.HandlerFunc {
 	return func(rw http.ResponseWriter, r *http.Request) {
 		start := time.Now()
-		w := &reply{ResponseWriter: rw}
+		w := &reply{ResponseWriter: rw, patience: a.load.ClientTimeout}
+		w.identify(r)
+		w.paceBody(r, start)
 		w.conn, _ = r.Context().Value(connKey{}).(*gatheringConn)
 		err := a.serve(w, r, scopes, h)
 		begun := w.status != 0
 		if err != nil && !begun {
 			w.problem(err)
 		}
-		a.logRequest(w, r, start, err)
+		took := time.Since(start)
+		a.requests.observe(r, w.status, took)
+		a.logRequest(w, r, took, err)
 		if err != nil && begun {
 			panic(http.ErrAbortHandler) // or the client would take a part for the whole
 		}
@@ -88,12 +106,28 @@ func (a *api) serve(w *reply, r *http.Request, scopes []model.Scope, h handler) 
 	if r.URL.RawQuery != "" {
 		w.text = r.URL.Query().Get("format") == "text"
 	}
+	defer a.load.running.Add(-1)
+	if err := a.load.check(r, a.load.running.Add(1)); err != nil {
+		return err
+	}
 	if scopes != nil {
 		if err := a.authorize(w, r, scopes); err != nil {
 			return err
 		}
 	}
+	if gate := a.load.gateFor(r); gate != nil && (scopes != nil || a.isKnown(r)) {
+		if err := gate.enter(r, a.load.QueueWait); err != nil {
+			return err
+		}
+		defer gate.leave()
+	}
 	return h(w, r)
+}
+
+// isKnown is for the pages, which check tokens themselves. A stranger must not take a place at a gate.
+func (a *api) isKnown(r *http.Request) bool {
+	_, err := a.Identify(r)
+	return err == nil
 }
 
 func (a *api) authorize(w *reply, r *http.Request, scopes []model.Scope) (err error) {
@@ -119,7 +153,10 @@ func secretOf(r *http.Request) string {
 	return password
 }
 
-var errMethod = errors.New("method not allowed")
+var (
+	errMethod       = errors.New("method not allowed")
+	errWrongReplica = errors.New("wrong replica")
+)
 
 func (a *api) methodNotAllowed(w *reply, r *http.Request) error {
 	allowed := strings.Join(slices.DeleteFunc([]string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"}, func(method string) bool {
@@ -131,7 +168,7 @@ func (a *api) methodNotAllowed(w *reply, r *http.Request) error {
 
 // logRequest keeps successful queries, which may be thousands a second, for the debug level.
 // It leaves out the query string, where a client may have put a secret.
-func (a *api) logRequest(w *reply, r *http.Request, start time.Time, err error) {
+func (a *api) logRequest(w *reply, r *http.Request, took time.Duration, err error) {
 	level := zerolog.DebugLevel
 	switch {
 	case w.status >= 500 && r.Context().Err() == nil && !errors.Is(err, model.ErrIndexing):
@@ -146,5 +183,5 @@ func (a *api) logRequest(w *reply, r *http.Request, start time.Time, err error) 
 	if w.token != nil {
 		event.Str("by", w.token.Name)
 	}
-	event.Str("method", r.Method).Str("path", r.URL.EscapedPath()).Int("status", w.status).Dur("ms", time.Since(start)).Err(err).Msg("request")
+	event.Str("request_id", w.id[0]).Str("method", r.Method).Str("path", r.URL.EscapedPath()).Int("status", w.status).Dur("ms", took).Err(err).Msg("request")
 }

@@ -4,9 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
+	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/wherefrom/wherefrom/internal/model"
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -22,6 +27,11 @@ type reply struct {
 	token *model.Token
 	// conn is nil under TLS, and on any other listener than Listener.
 	conn *gatheringConn
+	// id is an array so that the header can share it.
+	id [1]string
+	// patience is LoadSettings.ClientTimeout.
+	patience time.Duration
+	body     pacedBody
 }
 
 func (w *reply) WriteHeader(status int) {
@@ -29,19 +39,47 @@ func (w *reply) WriteHeader(status int) {
 	w.ResponseWriter.WriteHeader(status)
 }
 
-func (w *reply) Write(p []byte) (int, error) {
+func (w *reply) Write(p []byte) (written int, err error) {
 	if w.status == 0 {
 		w.status = http.StatusOK
 	}
-	return w.ResponseWriter.Write(p)
+	for step := range slices.Chunk(p, writeStep) {
+		w.allowWrite()
+		n, err := w.ResponseWriter.Write(step)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }
 
-// ReadFrom keeps sendfile for downloads.
-func (w *reply) ReadFrom(r io.Reader) (int64, error) {
+// ReadFrom keeps sendfile for downloads, which sees through one limit and no more.
+func (w *reply) ReadFrom(r io.Reader) (written int64, err error) {
 	if w.status == 0 {
 		w.status = http.StatusOK
 	}
-	return io.Copy(w.ResponseWriter, r)
+	rest, limited := r.(*io.LimitedReader)
+	if !limited {
+		rest = &io.LimitedReader{R: r, N: math.MaxInt64}
+	}
+	for n := int64(writeStep); n == writeStep && err == nil; written, rest.N = written+n, rest.N-n {
+		w.allowWrite()
+		n, err = io.Copy(w.ResponseWriter, io.LimitReader(rest.R, min(rest.N, writeStep)))
+	}
+	return written, err
+}
+
+const requestIDHeader = "X-Request-Id"
+
+// identify gives the request an ID for the log: that of a proxy in front if it is a plain one.
+func (w *reply) identify(r *http.Request) {
+	const plain = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_.:="
+	if given := r.Header[requestIDHeader]; len(given) > 0 && given[0] != "" && len(given[0]) <= 128 && strings.Trim(given[0], plain) == "" {
+		w.id[0] = given[0]
+	} else {
+		w.id[0] = strconv.FormatUint(rand.Uint64()|1<<63, 16)
+	}
+	w.Header()[requestIDHeader] = w.id[:]
 }
 
 // Unwrap is for http.ResponseController.
@@ -116,6 +154,9 @@ var statuses = []struct {
 }{
 	{model.ErrUnavailable, http.StatusServiceUnavailable},
 	{model.ErrIndexing, http.StatusServiceUnavailable},
+	{model.ErrBusy, http.StatusTooManyRequests},
+	{errTooSlow, http.StatusRequestTimeout},
+	{errWrongReplica, http.StatusMisdirectedRequest},
 	{model.ErrUnauthenticated, http.StatusUnauthorized},
 	{model.ErrForbidden, http.StatusForbidden},
 	{model.ErrNotFound, http.StatusNotFound},
@@ -147,7 +188,9 @@ func (w *reply) problem(err error) {
 	switch problem.Status {
 	case http.StatusUnauthorized:
 		w.Header()["Www-Authenticate"] = []string{`Bearer realm="wherefrom"`, `Basic realm="wherefrom"`}
-	case http.StatusServiceUnavailable:
+	case http.StatusInternalServerError:
+		problem.Detail += ", under the request ID " + w.id[0]
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", "2")
 	}
 	buffer := newBuffer()

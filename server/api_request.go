@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,6 +53,16 @@ func queryValue[T any](q *query, name string, otherwise T, want string, parse fu
 	return value
 }
 
+// only is for a route on which a misspelt dry_run would do harm.
+func (q *query) only(names ...string) error {
+	for name := range q.Values {
+		if !slices.Contains(names, name) || name == "dry_run" && q.Get(name) == "" {
+			return model.Errorf(symbolize.ErrInvalid, "%.80q is unknown or has no value; this route takes %s", name, strings.Join(names, ", "))
+		}
+	}
+	return nil
+}
+
 func (q *query) flag(name string, otherwise bool) bool {
 	return queryValue(q, name, otherwise, "true or false", strconv.ParseBool)
 }
@@ -74,7 +85,7 @@ type requestBody struct{ io.Reader }
 func (b requestBody) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = model.Errorf(symbolize.ErrInvalid, "the body broke off (%v); send it again", err)
+		err = model.Errorf(symbolize.ErrInvalid, "the body broke off (%w); send it again", err)
 	}
 	return n, err
 }
@@ -100,6 +111,11 @@ func readBody(r *http.Request, limit Limit, use func(body []byte) error) error {
 	pooled.b = body.Bytes()
 	if err := cmp.Or(err, limit.Check(size)); err != nil {
 		return err
+	}
+	// "[{},{},...]" would take a hundred times its size to decode, before anything had counted it.
+	count := func(b byte) model.Size { return model.Size(bytes.Count(pooled.b, []byte{b})) }
+	if count(',') > limit.Size/16 || count('{') > limit.Size/64 {
+		return model.Errorf(symbolize.ErrTooLarge, "the body has more values than %s allows; split it", cmp.Or(limit.Setting, "this route"))
 	}
 	return use(bytes.TrimPrefix(pooled.b, []byte("\ufeff")))
 }

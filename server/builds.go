@@ -35,7 +35,7 @@ func (s *Service) Builds(ctx context.Context, filter model.BuildFilter) (_ *mode
 	return s.store.Builds(ctx, filter)
 }
 
-// DeleteBuild removes a build and its index at once, and its files within about a day.
+// DeleteBuild removes a build and its index at once, and its files after the grace period.
 func (s *Service) DeleteBuild(ctx context.Context, id string) error {
 	return s.store.DeleteBuild(ctx, symbolize.NormalizeAlias(id))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wherefrom/wherefrom/internal/indexer"
+	"github.com/wherefrom/wherefrom/internal/metrics"
 	"github.com/wherefrom/wherefrom/internal/model"
 	"github.com/wherefrom/wherefrom/store"
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -21,11 +22,25 @@ type IndexingSettings struct {
 	indexer.Limits `embed:""`
 }
 
+func (s IndexingSettings) workers() int { return max(1, s.IndexWorkers) }
+
+// How a job can end.
+const (
+	jobIndexed = iota
+	jobFailed
+	jobRetried
+)
+
+var jobEndNames = [...]string{jobIndexed: "indexed", jobFailed: "failed", jobRetried: "retried"}
+
+// After this many workers in a row have died with a build, its files are taken for the cause.
+const maxAbandoned = 5
+
 // indexing turns a build's files into its index.
 type indexing struct {
 	*Service
-	// slots has an element for each running child process.
-	slots chan struct{}
+	admission *admission
+	durations [len(jobEndNames)]metrics.Histogram
 
 	mu     sync.Mutex
 	recent map[string]*localFile // by SHA-256
@@ -33,9 +48,9 @@ type indexing struct {
 
 func newIndexing(s *Service) *indexing {
 	return &indexing{
-		Service: s,
-		slots:   make(chan struct{}, max(1, s.settings.Indexing.IndexWorkers)),
-		recent:  map[string]*localFile{},
+		Service:   s,
+		admission: newAdmission(s.settings.Indexing),
+		recent:    map[string]*localFile{},
 	}
 }
 
@@ -51,9 +66,40 @@ type input struct {
 // only beside its binary, so an earlier index proves nothing about it.
 func (in input) suspect() bool { return !in.own || !in.Proven || in.Identity.Companion }
 
-// work indexes a task, leaving out and rejecting the new files that make it fail.
 func (x *indexing) work(ctx context.Context, task *store.Task) error {
-	start := time.Now()
+	start, end := time.Now(), jobRetried
+	defer func() { x.durations[end].Observe(time.Since(start)) }()
+	finish := func(outcome store.Outcome) error {
+		if err := x.store.Finish(ctx, task, outcome); err != nil {
+			return err
+		}
+		if end = jobFailed; outcome.Index != nil {
+			end = jobIndexed
+			x.log.Info().Str("build", string(task.BuildID)).Int64("bytes", outcome.Contents.IndexSize).Dur("ms", time.Since(start)).Msg("indexed")
+		}
+		return nil
+	}
+	if task.Abandoned >= maxAbandoned {
+		x.log.Error().Str("build", string(task.BuildID)).Msg("giving up on a build that workers keep dying with")
+		return finish(giveUp(task))
+	}
+	return x.index(ctx, task, finish)
+}
+
+// giveUp rejects a task's new files. A container's memory limit ends the server along with its indexer.
+func giveUp(task *store.Task) store.Outcome {
+	outcome := store.Outcome{Rejected: map[string]string{}}
+	for _, file := range task.Files {
+		if !file.Proven {
+			outcome.Rejected[file.SHA256] = symbolize.Printable(fmt.Sprintf("index %s: the server died %d times while indexing it; "+
+				"give it more memory than WHEREFROM_INDEX_MEMORY, and upload the file again", file.Name, task.Abandoned))
+		}
+	}
+	return outcome
+}
+
+// index leaves out and rejects the new files that make it fail. The outcome is valid until finish returns.
+func (x *indexing) index(ctx context.Context, task *store.Task, finish func(store.Outcome) error) error {
 	var inputs []input
 	for i, file := range slices.Concat(task.Files, task.Needed) {
 		local, err := x.fetch(ctx, file)
@@ -92,13 +138,7 @@ func (x *indexing) work(ctx context.Context, task *store.Task) error {
 		}
 		inputs = slices.Delete(inputs, culprit, culprit+1)
 	}
-	if err := x.store.Finish(ctx, task, outcome); err != nil {
-		return err
-	}
-	if outcome.Index != nil {
-		x.log.Info().Str("build", string(task.BuildID)).Int64("bytes", outcome.Contents.IndexSize).Dur("ms", time.Since(start)).Msg("indexed")
-	}
-	return nil
+	return finish(outcome)
 }
 
 // blame returns the position of the input that caused a failure, or -1 if none is suspect.
@@ -148,17 +188,15 @@ func (x *indexing) run(ctx context.Context, id symbolize.BuildID, inputs []input
 			in.local.abandonEarly()
 		}
 	}
-	select {
-	case x.slots <- struct{}{}:
-		return x.runInSlot(ctx, id, paths)
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	leave, err := x.admission.enter(ctx, x.admission.need(paths))
+	if err != nil {
+		return nil, err
 	}
+	defer leave()
+	return x.runAdmitted(ctx, id, paths)
 }
 
-// runInSlot frees the slot that its caller took.
-func (x *indexing) runInSlot(ctx context.Context, id symbolize.BuildID, paths []string) (*Spooled, error) {
-	defer func() { <-x.slots }()
+func (x *indexing) runAdmitted(ctx context.Context, id symbolize.BuildID, paths []string) (*Spooled, error) {
 	made, err := x.newSpooled()
 	if err != nil {
 		return nil, err

@@ -76,6 +76,9 @@ func (l *library) open(ctx context.Context, id string) (*stack.Build, error) {
 	if found.IndexID == 0 {
 		return nil, l.whyNoIndex(ctx, found)
 	}
+	if found.FormatVersion != index.FormatVersion {
+		return nil, l.whyUnreadable(ctx, found)
+	}
 	if found.IndexID != next.indexID {
 		if next.Index, err = index.Open(found.Directory, l.store.BlockSource(found.IndexID), l.blocks); err != nil {
 			return nil, ownFault(fmt.Errorf("open the index of %s: %w", found.BuildID, err))
@@ -108,6 +111,21 @@ func (l *library) whyNoIndex(ctx context.Context, found *store.FoundIndex) error
 		return err
 	}
 	return model.Errorf(symbolize.ErrDamaged, "build %s has no index; upload a sound file (%s)", build.ID, build.Error)
+}
+
+// whyUnreadable is for an index of another format. It has an older one rebuilt ahead of the rest.
+func (l *library) whyUnreadable(ctx context.Context, found *store.FoundIndex) error {
+	if found.FormatVersion > index.FormatVersion {
+		return model.Errorf(model.ErrUnavailable, "a newer version of wherefrom indexed build %s; "+
+			"try again once this replica is upgraded, or after a downgrade run `wherefrom verify`", found.BuildID)
+	}
+	switch upgrading, err := l.store.Upgrade(ctx, found); {
+	case err != nil:
+		return err
+	case upgrading || found.Indexing:
+		return model.Errorf(model.ErrIndexing, "build %s is being indexed for this version of wherefrom; try again in a moment", found.BuildID)
+	}
+	return model.Errorf(symbolize.ErrDamaged, "this version of wherefrom could not index build %s again; the server's log has the cause", found.BuildID)
 }
 
 func (l *library) markUsed(id symbolize.BuildID) {

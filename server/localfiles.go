@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -32,11 +33,14 @@ type earlyRun struct {
 	err    error
 }
 
-// startEarly begins an early run if a worker is idle.
+// startEarly begins an early run if there is room for one.
 func (x *indexing) startEarly(file *localFile, id symbolize.BuildID) {
-	select {
-	case x.slots <- struct{}{}:
-	default:
+	if x.settings.Role == RoleAPI {
+		return
+	}
+	paths := []string{file.Name()}
+	leave := x.admission.tryEnter(x.admission.need(paths))
+	if leave == nil {
 		return
 	}
 	ctx, cancel := context.WithCancel(x.running)
@@ -45,7 +49,8 @@ func (x *indexing) startEarly(file *localFile, id symbolize.BuildID) {
 	go func() {
 		defer close(run.done)
 		defer cancel()
-		run.made, run.err = x.runInSlot(ctx, id, []string{file.Name()})
+		defer leave()
+		run.made, run.err = x.runAdmitted(ctx, id, paths)
 	}()
 }
 
@@ -76,16 +81,16 @@ func (f *localFile) close() {
 	_ = f.Close()
 }
 
-// remember keeps an upload for its job, unless the same bytes are kept already.
+// remember keeps an upload for its job, unless that runs elsewhere or the same bytes are kept already.
 func (x *indexing) remember(file *localFile) {
 	x.mu.Lock()
-	_, twice := x.recent[file.SHA256]
-	if !twice {
+	keep := x.recent[file.SHA256] == nil && x.settings.Role != RoleAPI
+	if keep {
 		x.recent[file.SHA256] = file
 		file.expiry = time.AfterFunc(keepUploadFor, func() { x.forget(file) })
 	}
 	x.mu.Unlock()
-	if twice {
+	if !keep {
 		file.close()
 	}
 }
@@ -141,7 +146,8 @@ func (x *indexing) fetch(ctx context.Context, file store.File) (*localFile, erro
 	}
 	if fetched.SHA256 != file.SHA256 {
 		_ = fetched.Close()
-		return nil, fmt.Errorf("the object store's copy has the SHA-256 %s, not %s", fetched.SHA256, file.SHA256)
+		damage := fmt.Errorf("the object store's copy has the SHA-256 %s, not %s; upload the file again", fetched.SHA256, file.SHA256)
+		return nil, errors.Join(damage, x.store.MarkDamaged(ctx, file.SHA256))
 	}
 	return &localFile{Spooled: fetched}, nil
 }

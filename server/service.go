@@ -3,26 +3,38 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/wherefrom/wherefrom/store"
 )
 
+// Role is the share of the work that a replica does.
+type Role string
+
+// The roles.
+const (
+	RoleAPI    Role = "api"
+	RoleWorker Role = "worker"
+	RoleAll    Role = "all"
+)
+
 // Settings has a part for each feature. The tags define the flags of `serve`.
 type Settings struct {
+	Role Role `default:"all" enum:"api,worker,all" help:"One of ${enum}. An api replica indexes nothing; a worker serves only health checks and metrics."`
+
 	Upload   UploadSettings   `embed:"" group:"Uploads"`
 	Indexing IndexingSettings `embed:"" group:"Indexing"`
 	Lookup   LookupSettings   `embed:"" group:"Lookups"`
 	Reports  ReportSettings   `embed:"" group:"Reports"`
 	Upstream UpstreamSettings `embed:"" group:"Upstream"`
+	Keeping  KeepingSettings  `embed:"" group:"Keeping"`
+	Load     LoadSettings     `embed:"" group:"Load"`
 	Auth     AuthSettings     `embed:"" group:"Access"`
 }
 
@@ -52,7 +64,7 @@ type Service struct {
 // New starts the service's workers. Files in transit are kept under dataDir.
 func New(st *store.Store, dataDir string, settings Settings, log zerolog.Logger) (_ *Service, err error) {
 	s := &Service{settings: settings, store: st, log: log, tokens: newTokenCache(settings.Auth)}
-	if s.spoolDir, err = filepath.Abs(filepath.Join(dataDir, "spool")); err != nil {
+	if s.spoolDir, err = filepath.Abs(store.SpoolDir(dataDir)); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(s.spoolDir, 0o700); err != nil {
@@ -66,7 +78,9 @@ func New(st *store.Store, dataDir string, settings Settings, log zerolog.Logger)
 	s.library = newLibrary(st, settings.Lookup, log)
 	s.library.upstream = s.upstream
 	s.indexing = newIndexing(s)
-	if s.stopWorkers, err = st.StartWorkers(cap(s.indexing.slots), s.indexing.work); err != nil {
+	if settings.Role == RoleAPI {
+		s.stopWorkers = func() {}
+	} else if s.stopWorkers, err = st.StartWorkers(settings.Indexing.workers(), s.indexing.work); err != nil {
 		s.stop()
 		return nil, fmt.Errorf("start the index workers: %w", err)
 	}
@@ -84,22 +98,4 @@ func (s *Service) Close() {
 	s.stopWorkers()
 	s.indexing.forgetAll()
 	s.background.Wait()
-}
-
-// Anything that has been left alone for this long belongs to no running upload or job.
-const abandonedAfter = 24 * time.Hour
-
-// tidyHourly removes what deleted builds, failed uploads and killed processes left behind.
-func (s *Service) tidyHourly() {
-	for {
-		_, err := s.store.CollectOriginals(s.running, abandonedAfter)
-		if err := cmp.Or(err, s.tidySpool(), s.tidyPages(s.running)); err != nil && s.running.Err() == nil {
-			s.log.Warn().Err(err).Msg("removing unused files")
-		}
-		select {
-		case <-s.running.Done():
-			return
-		case <-time.After(time.Hour):
-		}
-	}
 }

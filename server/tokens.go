@@ -72,7 +72,7 @@ func (s *Service) CreateToken(ctx context.Context, name string, scope model.Scop
 	if err := model.CheckText("the token's name", name); err != nil {
 		return nil, err
 	}
-	if scope != model.ScopeUpload && scope != model.ScopeRead && scope != model.ScopeAdmin {
+	if !scope.Valid() {
 		return nil, model.Errorf(symbolize.ErrInvalid, "%.40q is not a scope; choose upload, read or admin", scope)
 	}
 	secret := NewSecret()

@@ -160,6 +160,9 @@ func addToBuild(ctx context.Context, tx transaction, file NewFile, identity symb
 		RETURNING build_id`, build, identity.BuildID, now().Add(leaseTime))
 }
 
+const insertLabels = `INSERT INTO build_labels (build, project, version, commit_id, created_at)
+	VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`
+
 // addKeys records everything that a build can be found by.
 func addKeys(ctx context.Context, tx transaction, build int64, file NewFile, identity symbolize.Identity) error {
 	type key struct{ into, value string }
@@ -186,8 +189,7 @@ func addKeys(ctx context.Context, tx transaction, build int64, file NewFile, ide
 	if file.Labels == (model.Labels{}) {
 		return nil
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO build_labels (build, project, version, commit_id, created_at)
-		VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`, build, file.Labels.Project, file.Labels.Version, file.Labels.Commit, now())
+	_, err := tx.ExecContext(ctx, insertLabels, build, file.Labels.Project, file.Labels.Version, file.Labels.Commit, now())
 	return err
 }
 

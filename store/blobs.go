@@ -46,16 +46,19 @@ type directory string
 
 func (d directory) path(key string) string { return filepath.Join(string(d), filepath.FromSlash(key)) }
 
+// partial holds objects until they are whole.
+func (d directory) partial() string { return d.path("partial") }
+
 func (d directory) Put(_ context.Context, key string, content io.ReaderAt, size int64) error {
 	return blobError(key, d.write(d.path(key), io.NewSectionReader(content, 0, size)), false)
 }
 
 func (d directory) write(path string, content io.Reader) error {
 	folder := filepath.Dir(path)
-	if err := makeDurableDir(folder); err != nil {
+	if err := errors.Join(makeDurableDir(folder), makeDurableDir(d.partial())); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(folder, ".partial-")
+	file, err := os.CreateTemp(d.partial(), "")
 	if err != nil {
 		return err
 	}

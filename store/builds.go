@@ -81,7 +81,7 @@ func (s *Store) loadBuilds(ctx context.Context, where string, args ...any) ([]mo
 	builds := []model.Build{}
 	var rows []int64
 	err := eachRow(ctx, s.reader, `
-		SELECT b.id, b.build_id, b.name, b.generation > b.indexed_generation, b.created_at, b.last_used_at, i.contents
+		SELECT b.id, b.build_id, b.name, b.generation > b.indexed_generation, b.pinned, b.created_at, b.last_used_at, i.contents
 		FROM builds b LEFT JOIN indexes i ON i.id = b.index_id WHERE `+where, args, func(r row) error {
 		var (
 			b        model.Build
@@ -89,7 +89,7 @@ func (s *Store) loadBuilds(ctx context.Context, where string, args ...any) ([]mo
 			indexing bool
 			contents []byte
 		)
-		if err := r.Scan(&id, &b.ID, &b.Name, &indexing, &b.CreatedAt, &b.LastUsedAt, &contents); err != nil {
+		if err := r.Scan(&id, &b.ID, &b.Name, &indexing, &b.Pinned, &b.CreatedAt, &b.LastUsedAt, &contents); err != nil {
 			return err
 		}
 		b.CreatedAt, b.LastUsedAt, b.State = b.CreatedAt.UTC(), b.LastUsedAt.UTC(), model.StateFailed
@@ -147,26 +147,4 @@ func describeFile(b *model.Build, file File) {
 	b.SOName = cmp.Or(b.SOName, file.Identity.SOName)
 	b.Format = cmp.Or(b.Format, file.Identity.Format)
 	b.Architecture = cmp.Or(b.Architecture, file.Identity.Arch)
-}
-
-// DeleteBuild removes a build and its index. CollectOriginals removes its files later.
-func (s *Store) DeleteBuild(ctx context.Context, alias string) error {
-	found, err := s.findRow(ctx, alias)
-	if err != nil {
-		return err
-	}
-	defer s.Changes.record(string(found.BuildID))
-	return s.transact(ctx, func(tx transaction) error {
-		if err := s.dialect.lock(ctx, tx.Tx, []string{string(found.BuildID)}); err != nil {
-			return err
-		}
-		indexIDs, err := column[int64](ctx, tx, `DELETE FROM builds WHERE id = $1 RETURNING coalesce(index_id, 0)`, found.row)
-		if err != nil {
-			return err
-		}
-		if len(indexIDs) == 0 {
-			return unknownBuild(alias)
-		}
-		return deleteIndex(ctx, tx, indexIDs[0])
-	})
 }

@@ -23,12 +23,13 @@ type FoundIndex struct {
 	FormatVersion int
 	Directory     []byte
 
-	row int64
+	row            int64
+	indexerVersion int
 }
 
 // A build's own ID comes before another's alias.
 const findIndexQuery = `
-	SELECT b.id, b.build_id, b.name, b.generation > b.indexed_generation, b.last_used_at,
+	SELECT b.id, b.build_id, b.name, b.generation > b.indexed_generation, b.last_used_at, b.indexer_version,
 		coalesce(i.id, 0), coalesce(i.format_version, 0), CASE WHEN i.id <> $2 THEN i.directory END
 	FROM build_aliases a JOIN builds b ON b.id = a.build LEFT JOIN indexes i ON i.id = b.index_id
 	WHERE a.alias = $1 ORDER BY b.build_id = $1 DESC LIMIT 2`
@@ -51,7 +52,7 @@ func (s *Store) findBuild(ctx context.Context, alias string, knownIndexID any) (
 	var found []FoundIndex
 	err := s.dialect.lookUp(ctx, findIndexQuery, []any{alias, knownIndexID}, func(r row) error {
 		var f FoundIndex
-		err := r.Scan(&f.row, &f.BuildID, &f.Name, &f.Indexing, &f.LastUsedAt, &f.IndexID, &f.FormatVersion, &f.Directory)
+		err := r.Scan(&f.row, &f.BuildID, &f.Name, &f.Indexing, &f.LastUsedAt, &f.indexerVersion, &f.IndexID, &f.FormatVersion, &f.Directory)
 		found = append(found, f)
 		return err
 	})

@@ -23,6 +23,8 @@ type Task struct {
 	BuildID symbolize.BuildID
 	// Files are the build's own; Needed are those of the builds that they refer to.
 	Files, Needed []File
+	// Abandoned counts the workers in a row that took the build and were never heard of again.
+	Abandoned int
 
 	row, generation int64
 	lease           string
@@ -50,9 +52,9 @@ type Outcome struct {
 func (s *Store) claim(ctx context.Context, id symbolize.BuildID) (*Task, error) {
 	task := &Task{BuildID: id, lease: rand.Text()}
 	err := s.writer.QueryRowContext(ctx, `
-		UPDATE builds SET lease = $2, due_at = $3
+		UPDATE builds SET lease = $2, due_at = $3, claims = claims + 1
 		WHERE build_id = $1 AND generation > indexed_generation AND lease = ''
-		RETURNING id, generation`, id, task.lease, now().Add(leaseTime)).Scan(&task.row, &task.generation)
+		RETURNING id, generation, claims - 1`, id, task.lease, now().Add(leaseTime)).Scan(&task.row, &task.generation, &task.Abandoned)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}
@@ -83,7 +85,7 @@ func (s *Store) keepLease(ctx context.Context, task *Task, lost context.CancelCa
 func (s *Store) release(ctx context.Context, task *Task) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	_, _ = s.exec(ctx, `UPDATE builds SET lease = '', due_at = $3 WHERE id = $1 AND lease = $2`, task.row, task.lease, now())
+	_, _ = s.exec(ctx, `UPDATE builds SET lease = '', claims = claims - 1, due_at = $3 WHERE id = $1 AND lease = $2`, task.row, task.lease, now())
 }
 
 // Finish replaces the build's index with the outcome's in one transaction.
@@ -98,9 +100,9 @@ func (s *Store) Finish(ctx context.Context, task *Task, outcome Outcome) error {
 			}
 		}
 		err = tx.QueryRowContext(ctx, `
-			UPDATE builds SET lease = '', indexed_generation = $3 WHERE id = $1 AND lease = $2
+			UPDATE builds SET lease = '', claims = 0, indexed_generation = $3, indexer_version = $4 WHERE id = $1 AND lease = $2
 			RETURNING coalesce(index_id, 0), generation > indexed_generation`,
-			task.row, task.lease, task.generation).Scan(&oldIndex, &behind)
+			task.row, task.lease, task.generation, indexerVersion).Scan(&oldIndex, &behind)
 		if errors.Is(err, sql.ErrNoRows) {
 			return ErrLeaseLost
 		} else if err != nil {

@@ -54,8 +54,9 @@ func (s *Store) StartWorkers(count int, index IndexFunc) (stop func(), err error
 		cancel()
 		return nil, err
 	}
-	var sweeping sync.WaitGroup
-	sweeping.Go(func() {
+	var background sync.WaitGroup
+	background.Go(func() { s.upgradeAll(ctx, index) })
+	background.Go(func() {
 		every(ctx, sweepInterval, func() {
 			if err := s.sweep(ctx, now()); err != nil && ctx.Err() == nil {
 				s.log.Warn("looking for abandoned builds", "error", err)
@@ -64,7 +65,7 @@ func (s *Store) StartWorkers(count int, index IndexFunc) (stop func(), err error
 	})
 	return func() {
 		cancel()
-		sweeping.Wait()
+		background.Wait()
 		<-s.jobs.Stopped()
 	}, nil
 }

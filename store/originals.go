@@ -14,9 +14,15 @@ func OriginalKey(sha256 string) string { return "originals/" + sha256[:2] + "/" 
 
 // PutOriginal makes an uploaded file durable. AddFile must follow, or it will be collected.
 func (s *Store) PutOriginal(ctx context.Context, sha256 string, content io.ReaderAt, size int64) error {
-	_, err := s.exec(ctx, `INSERT INTO originals (sha256, claimed_at) VALUES ($1, $2)
-		ON CONFLICT (sha256) DO UPDATE SET claimed_at = excluded.claimed_at`, sha256, now())
+	damaged, err := column[bool](ctx, s.writer, `INSERT INTO originals (sha256, claimed_at) VALUES ($1, $2)
+		ON CONFLICT (sha256) DO UPDATE SET claimed_at = excluded.claimed_at RETURNING damaged`, sha256, now())
 	if err != nil {
+		return err
+	}
+	if damaged[0] {
+		if err = s.Blobs.Put(ctx, OriginalKey(sha256), content, size); err == nil {
+			_, err = s.exec(ctx, `UPDATE originals SET damaged = false WHERE sha256 = $1`, sha256)
+		}
 		return err
 	}
 	switch stored, err := s.Blobs.Size(ctx, OriginalKey(sha256)); {
@@ -28,8 +34,14 @@ func (s *Store) PutOriginal(ctx context.Context, sha256 string, content io.Reade
 	return s.Blobs.Put(ctx, OriginalKey(sha256), content, size)
 }
 
+// MarkDamaged makes the next upload of a file replace its original.
+func (s *Store) MarkDamaged(ctx context.Context, sha256 string) error {
+	_, err := s.exec(ctx, `UPDATE originals SET damaged = true WHERE sha256 = $1`, sha256)
+	return err
+}
+
 // CollectOriginals deletes the originals that belong to no build and were last
-// uploaded longer ago than grace, and returns how many they were.
+// uploaded, or lost their build, longer ago than grace, and returns how many they were.
 func (s *Store) CollectOriginals(ctx context.Context, grace time.Duration) (int, error) {
 	const unused = `claimed_at < $1 AND NOT EXISTS (SELECT 1 FROM artifacts WHERE artifacts.sha256 = originals.sha256)`
 	before := now().Add(-grace)

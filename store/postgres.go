@@ -23,7 +23,7 @@ import (
 const (
 	generalConnections = 12
 	connectTimeout     = 5 * time.Second
-	lookUpTimeout      = 30 * time.Second
+	lookUpTimeout      = 10 * time.Second
 )
 
 // A subquery for each number can only be planned as a probe of the primary key.
@@ -52,7 +52,11 @@ func (s *Store) openPostgres(url string) error {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
-	db := stdlib.OpenDB(*config.ConnConfig.Copy())
+	db := stdlib.OpenDB(*config.ConnConfig.Copy(), stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		// A replica whose machine vanishes closes no connection, and its locks would stay for hours.
+		_, err := conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '50s'`)
+		return err
+	}))
 	db.SetMaxOpenConns(generalConnections)
 	db.SetMaxIdleConns(generalConnections)
 	db.SetConnMaxIdleTime(5 * time.Minute)

@@ -12,10 +12,10 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
@@ -31,6 +31,12 @@ type Settings struct {
 	S3          S3Settings `embed:"" prefix:"s3-"`
 }
 
+// Shared reports whether several replicas can use the back ends.
+func (s Settings) Shared() bool { return s.DatabaseURL != "" && s.S3.Endpoint != "" }
+
+// statementTimeout turns a database that has gone silent into an outage.
+const statementTimeout = 30 * time.Second
+
 // Store is the service's durable state. It is safe for concurrent use.
 type Store struct {
 	// Blobs holds the originals under OriginalKey. Other prefixes are free.
@@ -41,6 +47,7 @@ type Store struct {
 	writer, reader *sql.DB
 	dialect        dialect
 	jobs           *river.Client[*sql.Tx]
+	dataDirLock    *flock.Flock
 	log            *slog.Logger
 }
 
@@ -80,13 +87,19 @@ type querier interface {
 // Open connects to the back ends and brings the schema up to date. The embedded
 // back ends live in dataDir.
 func Open(ctx context.Context, dataDir string, settings Settings, log *slog.Logger) (_ *Store, err error) {
-	if err := os.MkdirAll(dataDir, 0o700); err != nil {
-		return nil, fmt.Errorf("make the data directory: %w", err)
-	}
+	objects := directory(filepath.Join(dataDir, "objects"))
 	s := &Store{Changes: newChanges(), log: log}
+	if s.dataDirLock, err = useDataDir(dataDir, objects); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
 	if settings.S3.Endpoint == "" && settings.S3.Bucket == "" {
-		s.Blobs = directory(filepath.Join(dataDir, "objects"))
-	} else if s.Blobs, err = openBucket(ctx, settings.S3); err != nil {
+		s.Blobs = objects
+	} else if s.Blobs, err = openBucket(ctx, settings.S3, log); err != nil {
 		return nil, err
 	}
 	if settings.DatabaseURL == "" {
@@ -98,7 +111,6 @@ func Open(ctx context.Context, dataDir string, settings Settings, log *slog.Logg
 		return nil, err
 	}
 	if err := s.prepare(ctx); err != nil {
-		s.Close()
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
 	return s, nil
@@ -134,7 +146,12 @@ func (s *Store) prepare(ctx context.Context) error {
 }
 
 // Close releases the connections.
-func (s *Store) Close() { s.dialect.close() }
+func (s *Store) Close() {
+	if s.dialect != nil {
+		s.dialect.close()
+	}
+	_ = s.dataDirLock.Close()
+}
 
 // Ping checks that the database answers. Lookups need nothing else.
 func (s *Store) Ping(ctx context.Context) error { return dbError(s.reader.PingContext(ctx)) }
@@ -167,6 +184,8 @@ func (s *Store) transact(ctx context.Context, body func(transaction) error) erro
 
 // exec runs one statement and reports whether it changed any row.
 func (s *Store) exec(ctx context.Context, statement string, args ...any) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
+	defer cancel()
 	result, err := s.writer.ExecContext(ctx, statement, args...)
 	if err != nil {
 		return false, dbError(err)
@@ -181,6 +200,8 @@ func changedRows(result sql.Result) bool {
 
 // eachRow calls each on every row of a query.
 func eachRow(ctx context.Context, db querier, query string, args []any, each func(row) error) error {
+	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
+	defer cancel()
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return dbError(err)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/wherefrom/wherefrom/internal/model"
 	"github.com/wherefrom/wherefrom/symbolize"
 )
@@ -11,6 +13,8 @@ import (
 type buildsCommand struct {
 	List   listBuildsCommand  `cmd:"" default:"withargs" help:"List builds, newest first."`
 	Show   showBuildCommand   `cmd:"" help:"Show a build: its files, its tables and what it lacks."`
+	Pin    pinBuildCommand    `cmd:"" help:"Keep builds from retention."`
+	Unpin  pinBuildCommand    `cmd:"" help:"Let retention delete builds again."`
 	Delete deleteBuildCommand `cmd:"" help:"Delete builds, with their indexes and files."`
 }
 
@@ -46,6 +50,22 @@ func (c *showBuildCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return c.print(build)
+}
+
+type pinBuildCommand struct {
+	IDs []string `arg:"" name:"id" help:"The builds' IDs."`
+	connection
+}
+
+func (c *pinBuildCommand) Run(ctx context.Context, parsed *kong.Context) error {
+	verb := parsed.Selected().Name
+	for _, id := range c.IDs {
+		if err := c.client().Pin(ctx, id, verb == "pin"); err != nil {
+			return err
+		}
+		fmt.Println(verb+"ned", symbolize.Printable(id))
+	}
+	return nil
 }
 
 type deleteBuildCommand struct {

@@ -20,8 +20,12 @@ type commands struct {
 	Resolve resolveCommand `cmd:"" help:"Say where addresses come from, in an uploaded build or a local file."`
 	Report  reportCommand  `cmd:"" help:"Turn a crash text, core or profile into source lines."`
 	Index   indexCommand   `cmd:"" help:"Write the index of a build's files, as the server would store it."`
-	Builds  buildsCommand  `cmd:"" help:"List, show and delete builds."`
+	Builds  buildsCommand  `cmd:"" help:"List, show, pin and delete builds."`
 	Token   tokenCommand   `cmd:"" help:"Create, list and revoke tokens."`
+	Prune   pruneCommand   `cmd:"" help:"Delete the builds that were not used for a while."`
+	Verify  verifyCommand  `cmd:"" help:"Check all that is stored against its hashes, and rebuild bad indexes."`
+	Copy    copyCommand    `cmd:"" help:"Copy builds, sources, reports and tokens to another server."`
+	Health  healthCommand  `cmd:"" help:"Succeed if the server is ready."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

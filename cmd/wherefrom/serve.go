@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -29,8 +30,19 @@ type serveCommand struct {
 	ShutdownTimeout time.Duration `default:"25s" help:"How long running requests get to finish at shutdown."`
 	DataDir         string        `group:"Storage" type:"path" default:"${data_dir}" placeholder:"DIR" help:"For files in transit, and the embedded store (${default})."`
 
+	TLS    tlsFlags        `embed:"" group:"TLS"`
 	Store  store.Settings  `embed:"" group:"Storage"`
 	Server server.Settings `embed:""`
+}
+
+func (c *serveCommand) Validate() error {
+	if c.Server.Role != server.RoleAll && !c.Store.Shared() {
+		return fmt.Errorf("--role %s is for replicas, which share Postgres and S3; set WHEREFROM_DATABASE_URL and WHEREFROM_S3_ENDPOINT", c.Server.Role)
+	}
+	if load := c.Server.Load; min(load.MaxRequests, load.MaxUploads, load.MaxLargeQueries) < 0 {
+		return errors.New("a limit on requests cannot be negative; 0 lifts it")
+	}
+	return nil
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
@@ -42,6 +54,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	libraryLog := zerolog.NewSlogHandler(log.Level(max(log.GetLevel(), zerolog.WarnLevel)))
 
+	tlsConfig, err := c.TLS.config(log)
+	if err != nil {
+		return err
+	}
 	listener, err := net.Listen("tcp", c.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
@@ -52,7 +68,12 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer st.Close()
-	url := localURL(listener.Addr().(*net.TCPAddr))
+	url := "http://" + localAddress(listener.Addr().(*net.TCPAddr))
+	var accepting net.Listener = server.Listener{TCPListener: listener.(*net.TCPListener)}
+	if tlsConfig != nil {
+		// This offers only HTTP/1.1, on which the limits on slow clients rely.
+		url, accepting = strings.Replace(url, "http", "https", 1), tls.NewListener(listener, tlsConfig)
+	}
 	tokenPath, err := c.ensureAdminToken(url, log)
 	if err != nil {
 		return err
@@ -66,8 +87,8 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	httpServer := service.NewHTTPServer()
 	httpServer.ErrorLog = slog.NewLogLogger(libraryLog, slog.LevelWarn)
 	failed := make(chan error, 1)
-	go func() { failed <- httpServer.Serve(server.Listener{TCPListener: listener.(*net.TCPListener)}) }()
-	log.Info().Str("url", url).Str("data_dir", c.DataDir).Str("version", version()).Msg("listening")
+	go func() { failed <- httpServer.Serve(accepting) }()
+	log.Info().Str("url", url).Str("role", string(c.Server.Role)).Str("data_dir", c.DataDir).Str("version", version()).Msg("listening")
 	if c.Demo {
 		if err := demo(ctx, &client.Client{URL: url, Token: c.Server.Auth.AdminToken}, tokenPath); err != nil {
 			log.Error().Err(err).Msg("the demo failed")
@@ -105,13 +126,13 @@ func (c *serveCommand) ensureAdminToken(url string, log zerolog.Logger) (path st
 	return path, os.WriteFile(filepath.Join(c.DataDir, serverURLFile), []byte(url+"\n"), 0o600)
 }
 
-// localURL is how this machine reaches a listener.
-func localURL(address *net.TCPAddr) string {
+// localAddress is how this machine reaches a listener.
+func localAddress(address *net.TCPAddr) string {
 	host := address.IP.String()
 	if address.IP.IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	return "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port))
+	return net.JoinHostPort(host, strconv.Itoa(address.Port))
 }
 
 // newLogger writes lines for people to a terminal, and JSON elsewhere.

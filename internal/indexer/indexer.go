@@ -24,7 +24,7 @@ import (
 
 // Limits bound one run.
 type Limits struct {
-	IndexMemory  model.Size    `default:"8GiB" placeholder:"SIZE" help:"Most memory for indexing one build (${default})."`
+	IndexMemory  model.Size    `default:"8GiB" placeholder:"SIZE" help:"Most memory for indexing one build, and for all that are indexed at once (${default})."`
 	IndexTimeout time.Duration `default:"30m" help:"Most time for indexing one build."`
 	MaxInflated  model.Size    `default:"64GiB" placeholder:"SIZE" help:"Most bytes that a file may inflate to (${default})."`
 }

@@ -39,6 +39,8 @@ type Build struct {
 	// Rejected holds the files that failed indexing, which are no part of the build.
 	Rejected []Artifact `json:"rejected,omitempty"`
 	Contents
+	// Pinned keeps the build from retention.
+	Pinned     bool      `json:"pinned,omitempty"`
 	CreatedAt  time.Time `json:"created_at"`
 	LastUsedAt time.Time `json:"last_used_at"`
 }
@@ -137,6 +139,9 @@ func (b *Build) AppendText(dst []byte) []byte {
 	field("state", string(b.State))
 	field("error", b.Error)
 	field("architecture", b.Architecture)
+	if b.Pinned {
+		field("pinned", "yes")
+	}
 	for _, labels := range b.Labels {
 		field("labels", labels.String())
 	}

@@ -16,6 +16,8 @@ var (
 	ErrConflict        = errors.New("conflict")
 	// ErrIndexing means that a build is known, but has no index yet.
 	ErrIndexing = errors.New("still indexing")
+	// ErrBusy means that too many requests of the kind are running.
+	ErrBusy = errors.New("busy")
 	// ErrUnavailable means that the same request may succeed later.
 	ErrUnavailable = errors.New("unavailable")
 )

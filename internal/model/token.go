@@ -18,6 +18,9 @@ const (
 // Includes reports whether a token of this scope may do what needs the other.
 func (s Scope) Includes(other Scope) bool { return s == other || s == ScopeAdmin }
 
+// Valid reports whether this is one of the scopes.
+func (s Scope) Valid() bool { return s == ScopeUpload || s == ScopeRead || s == ScopeAdmin }
+
 // Token is a named credential.
 type Token struct {
 	Name      string    `json:"name"`

@@ -31,10 +31,16 @@ CREATE TABLE builds (
     -- The worker that holds lease must renew it before due_at.
     lease              text NOT NULL DEFAULT '',
     due_at             timestamptz NOT NULL,
+    -- claims counts the leases that were taken and never given back.
+    claims             integer NOT NULL DEFAULT 0,
+    -- The version of the last indexer to finish with the build, well or not.
+    indexer_version    integer NOT NULL DEFAULT 0,
+    pinned             boolean NOT NULL DEFAULT false,
     created_at         timestamptz NOT NULL,
     last_used_at       timestamptz NOT NULL
 );
 CREATE INDEX builds_due ON builds (due_at) WHERE generation > indexed_generation;
+CREATE INDEX builds_outdated ON builds (indexer_version, last_used_at DESC);
 
 -- Every spelling that finds a build, its own ID included.
 CREATE TABLE build_aliases (
@@ -76,6 +82,7 @@ CREATE INDEX build_labels_commit ON build_labels (commit_id, build);
 -- none is there unrecorded, and none is collected under a running upload.
 CREATE TABLE originals (
     sha256     text PRIMARY KEY,
+    damaged    boolean NOT NULL DEFAULT false, -- the next upload must replace the object
     claimed_at timestamptz NOT NULL
 );
 

@@ -22,11 +22,15 @@ CREATE TABLE builds (
     generation         integer NOT NULL DEFAULT 0,
     indexed_generation integer NOT NULL DEFAULT 0,
     lease              text NOT NULL DEFAULT '',
+    claims             integer NOT NULL DEFAULT 0,
+    indexer_version    integer NOT NULL DEFAULT 0,
+    pinned             boolean NOT NULL DEFAULT false,
     due_at             timestamp NOT NULL,
     created_at         timestamp NOT NULL,
     last_used_at       timestamp NOT NULL
 );
 CREATE INDEX builds_due ON builds (due_at) WHERE generation > indexed_generation;
+CREATE INDEX builds_outdated ON builds (indexer_version, last_used_at DESC);
 
 CREATE TABLE build_aliases (
     alias text NOT NULL,
@@ -63,6 +67,7 @@ CREATE INDEX build_labels_commit ON build_labels (commit_id, build);
 
 CREATE TABLE originals (
     sha256     text PRIMARY KEY,
+    damaged    boolean NOT NULL DEFAULT false,
     claimed_at timestamp NOT NULL
 );
 

@@ -76,6 +76,7 @@ components:
         lines: {type: boolean, description: Some address has a source line.}
         frame_pointers: {type: boolean}
         index_size: {type: integer}
+        pinned: {type: boolean, description: Retention keeps it.}
         created_at: {type: string, format: date-time}
         last_used_at: {type: string, format: date-time}
     Labels:
