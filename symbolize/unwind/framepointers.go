@@ -76,7 +76,10 @@ func setsX29(code []byte, size uint64) bool {
 // ownFunctions picks those that were compiled with the program, and not taken ready-made from a library.
 func ownFunctions(b *index.Builder, p *object.Program, functions []function) []function {
 	isRust := madeBy(p, "rustc version")
-	isStatic := !hasSection(p, ".gnu.version_r") && !hasSection(p, ".interp") && !hasSection(p, ".plt.got") && p.Executable.SOName == ""
+	// A static program names no loader and, unlike a library, exports next to nothing.
+	_, exports := p.Section(".dynsym")
+	const fewSymbols = 4 * 24
+	isStatic := !hasSection(p, ".interp") && (exports == nil || exports.Size <= fewSymbols)
 	if !p.Symbols.Complete && (isRust || isStatic) && !b.Summary.Lines {
 		return nil
 	}
@@ -85,15 +88,16 @@ func ownFunctions(b *index.Builder, p *object.Program, functions []function) []f
 	inLibraries := true
 	symbols := p.Symbols.All
 	for _, f := range functions {
-		name := ""
+		var name, file string
 		for ; len(symbols) > 0 && symbols[0].Address <= f.Start; symbols = symbols[1:] {
 			// The linker lays out start-up code, which ends with frame_dummy, then the program's objects, then libraries.
 			inLibraries = inLibraries && symbols[0].Name != "frame_dummy"
 			if name == "" && symbols[0].Address == f.Start {
-				name = symbols[0].Name
+				name, file = symbols[0].Name, symbols[0].File
 			}
 		}
-		if isRust && !isOwnRust(name) || !isRust && isReserved(name) {
+		// A static library that was stripped has the name of each object where that of its source would be.
+		if isRust && !isOwnRust(name) || !isRust && (isReserved(name) || isStatic && strings.HasSuffix(file, ".o")) {
 			inLibraries = true
 			continue
 		}
