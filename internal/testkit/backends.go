@@ -8,13 +8,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 )
@@ -54,7 +52,7 @@ func PostgresAndS3(t testing.TB) Backend {
 	initdb, weed := postgresProgram(t), Program(t, "weed")
 	var starting sync.WaitGroup
 	starting.Go(func() { postgres.once.Do(func() { postgres.address, postgres.err = startPostgres(initdb) }) })
-	seaweed.once.Do(func() { seaweed.address, seaweed.err = startSeaweed(weed) })
+	seaweed.once.Do(func() { seaweed.address, seaweed.err = startSeaweed(weed, seaweedArgs, seaweedEnv) })
 	starting.Wait()
 	if postgres.err != nil || seaweed.err != nil {
 		t.Fatalf("start Postgres: %v\nstart SeaweedFS: %v", postgres.err, seaweed.err)
@@ -75,69 +73,34 @@ var postgres, seaweed struct {
 	err     error
 }
 
-// postgresProgram finds initdb, which Debian keeps off the PATH.
-func postgresProgram(t testing.TB) string {
+var (
+	seaweedArgs = []string{"mini", "-admin.ui=false", "-webdav=false", "-s3.port.iceberg=0"}
+	seaweedEnv  = map[string]string{
+		"AWS_ACCESS_KEY_ID": S3AccessKey, "AWS_SECRET_ACCESS_KEY": S3SecretKey,
+		"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1", // one volume for a bucket, not seven
+	}
+)
+
+// OwnSeaweed runs `weed` with these arguments, but on loopback, free ports and a new directory. It returns the address of S3.
+func OwnSeaweed(t testing.TB, args []string, env map[string]string) string {
 	t.Helper()
-	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
-	slices.Reverse(debian)
-	return Program(t, append([]string{"initdb"}, debian...)...)
-}
-
-func postgresURL(address, database string) string {
-	return "postgres://postgres@" + address + "/" + database + "?sslmode=disable"
-}
-
-func execSQL(url, statement string) error {
-	ctx := context.Background()
-	conn, err := pgx.Connect(ctx, url)
+	address, err := startSeaweed(Program(t, "weed"), args, env)
 	if err != nil {
-		return err
+		t.Fatal(err)
 	}
-	defer conn.Close(ctx)
-	_, err = conn.Exec(ctx, statement)
-	return err
+	return address
 }
 
-func startPostgres(initdb string) (string, error) {
-	dir, err := sharedDir("postgres")
+func startSeaweed(weed string, args []string, env map[string]string) (string, error) {
+	dir, err := sharedDir("s3-" + rand.Text()[:8])
 	if err != nil {
 		return "", err
 	}
-	ports, err := freePortPairs(1)
-	if err != nil {
-		return "", err
-	}
-	port := strconv.Itoa(ports[0])
-	create := exec.Command(initdb, "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync", dir)
-	serve := exec.Command(filepath.Join(filepath.Dir(initdb), "postgres"), "-D", dir, "-h", "127.0.0.1", "-p", port, "-k", "", "-F", "-N", "300")
-	for _, cmd := range []*exec.Cmd{create, serve} {
-		cmd.Dir = dir
-		if err := withoutRoot(cmd); err != nil {
-			return "", err
-		}
-	}
-	if out, err := create.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("initdb: %w\n%s", err, out)
-	}
-	running, err := startProcess(serve, dir+".log")
-	if err != nil {
-		return "", err
-	}
-	afterAllTests(func() { running.stop(os.Interrupt) })
-	address := "127.0.0.1:" + port
-	return address, running.waitUntil(func() bool { return execSQL(postgresURL(address, "postgres"), "SELECT 1") == nil })
-}
-
-func startSeaweed(weed string) (string, error) {
-	dir, err := sharedDir("seaweedfs")
-	if err != nil {
-		return "", err
-	}
-	args := []string{
-		"mini", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
-		"-admin.ui=false", "-webdav=false", "-s3.port.iceberg=0",
+	// Of two values for a flag, the later wins.
+	args = slices.Concat(args, []string{
+		"-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
 		"-filer.localSocket=" + filepath.Join(dir, "filer.sock"), "-s3.localSocket=" + filepath.Join(dir, "s3.sock"),
-	}
+	})
 	services := []string{"s3", "master", "volume", "filer", "admin"}
 	ports, err := freePortPairs(len(services))
 	if err != nil {
@@ -148,9 +111,9 @@ func startSeaweed(weed string) (string, error) {
 		afterAllTests(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, ports[i]+grpcPortOffset)) })
 	}
 	cmd := exec.Command(weed, args...)
-	cmd.Dir, cmd.Env = dir, []string{
-		"AWS_ACCESS_KEY_ID=" + S3AccessKey, "AWS_SECRET_ACCESS_KEY=" + S3SecretKey, "HOME=" + dir,
-		"WEED_MASTER_VOLUME_GROWTH_COPY_1=1", // one volume for a bucket, not seven
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir}
+	for name, value := range env {
+		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	running, err := startProcess(cmd, dir+".log")
 	if err != nil {
@@ -158,7 +121,7 @@ func startSeaweed(weed string) (string, error) {
 	}
 	afterAllTests(func() { running.stop(os.Kill) })
 	address := fmt.Sprintf("127.0.0.1:%d", ports[0])
-	s3, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(S3AccessKey, S3SecretKey, ""), MaxRetries: 1})
+	s3, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(env["AWS_ACCESS_KEY_ID"], env["AWS_SECRET_ACCESS_KEY"], ""), MaxRetries: 1})
 	if err != nil {
 		return "", err
 	}

@@ -48,6 +48,8 @@ type Server struct {
 	DataDir string
 	// Env holds the settings of the next Start; of two for one name, the later wins.
 	Env []string
+	// Args are the program's arguments.
+	Args []string
 
 	t       testing.TB
 	log     string
@@ -58,10 +60,17 @@ type Server struct {
 // the test, and shows its log if that failed.
 func Serve(t testing.TB, backend Backend, env ...string) *Server {
 	t.Helper()
+	s := NewServer(t, backend, env...)
+	s.Start()
+	return s
+}
+
+// NewServer is Serve without the Start.
+func NewServer(t testing.TB, backend Backend, env ...string) *Server {
 	dir := t.TempDir()
 	s := &Server{Client: &client.Client{Token: AdminToken}, DataDir: filepath.Join(dir, "data"), t: t, log: filepath.Join(dir, "log")}
 	own := []string{"WHEREFROM_LISTEN=127.0.0.1:0", "WHEREFROM_DATA_DIR=" + s.DataDir, "WHEREFROM_ADMIN_TOKEN=" + AdminToken}
-	s.Env = slices.Concat(backend.Env(), own, env)
+	s.Args, s.Env = []string{"serve"}, slices.Concat(backend.Env(), own, env)
 	t.Cleanup(func() {
 		if s.running != nil {
 			s.Kill()
@@ -70,7 +79,6 @@ func Serve(t testing.TB, backend Backend, env ...string) *Server {
 			}
 		}
 	})
-	s.Start()
 	return s
 }
 
@@ -78,7 +86,7 @@ func Serve(t testing.TB, backend Backend, env ...string) *Server {
 func (s *Server) Start() {
 	s.t.Helper()
 	earlier := len(s.Log())
-	cmd := exec.Command(Binary(s.t), "serve")
+	cmd := exec.Command(Binary(s.t), s.Args...)
 	cmd.Env = s.Env
 	running, err := startProcess(cmd, s.log)
 	if err != nil {
@@ -121,6 +129,14 @@ func (s *Server) Log() string {
 
 // As returns a client that has another token.
 func (s *Server) As(token string) *client.Client { return &client.Client{URL: s.URL, Token: token} }
+
+// Command runs a command of the program against the server, and returns all that it printed.
+func (s *Server) Command(args ...string) (string, error) {
+	cmd := exec.CommandContext(s.t.Context(), Binary(s.t), args...)
+	cmd.Env = []string{"WHEREFROM_URL=" + s.URL, "WHEREFROM_TOKEN=" + s.Token}
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
 
 // MustUpload uploads a file and returns its build, ready.
 func (s *Server) MustUpload(name string, content []byte) model.Build {
