@@ -71,7 +71,7 @@ func (s *Service) tidyHourly() {
 	for ctx := s.running; ctx.Err() == nil; {
 		err := s.tidySpool()
 		if s.settings.Role != RoleAPI {
-			err = errors.Join(err, s.applyRetention(ctx), s.collectOriginals(ctx), s.tidyPages(ctx))
+			err = errors.Join(err, s.applyRetention(ctx), s.collect(ctx))
 		}
 		if err != nil && ctx.Err() == nil {
 			s.log.Warn().Err(err).Msg("removing unused files")
@@ -83,10 +83,12 @@ func (s *Service) tidyHourly() {
 	}
 }
 
-func (s *Service) collectOriginals(ctx context.Context) error {
-	collected, err := s.store.CollectOriginals(ctx, time.Duration(s.settings.Keeping.GCGrace))
+// collect removes the files that no build has, and the sessions and unshared reports that have expired.
+func (s *Service) collect(ctx context.Context) error {
+	grace := time.Duration(s.settings.Keeping.GCGrace)
+	collected, err := s.store.CollectOriginals(ctx, grace)
 	if collected > 0 {
 		s.log.Info().Int("files", collected).Msg("removed the files of deleted builds")
 	}
-	return err
+	return errors.Join(err, s.store.CollectSources(ctx, grace), s.store.CollectSessions(ctx), s.store.CollectReports(ctx))
 }
