@@ -78,6 +78,7 @@ func TestServerKilledAtEveryStep(t *testing.T) {
 			t.Fatal("no upload gets through")
 		}
 	}
+	t.Logf("%d builds were acknowledged and killed before their index was known to be done", unfinished)
 	if unfinished == 0 {
 		t.Error("no kill fell between an acknowledgement and the index")
 	}

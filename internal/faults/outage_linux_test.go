@@ -44,6 +44,9 @@ func TestPostgresRestarted(t *testing.T) {
 	wantRetry(t, s, 503, "PUT", "/api/v1/artifacts/shop", shop(7).file(t, "shop"))
 	wantProblem(t, shop(0).lookUp(t.Context(), s.As(reader.Secret)), 503, "database")
 	wantCommand(t, s, false, "health", "not ready")
+	if response, _ := send(t, s, "GET", "/healthz", nil); response.StatusCode != 200 {
+		t.Errorf("/healthz: got %s", response.Status)
+	}
 	if up := metric(t, s, "wherefrom_database_up"); up != 0 {
 		t.Errorf("wherefrom_database_up is %v", up)
 	}
