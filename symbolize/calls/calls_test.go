@@ -1,0 +1,75 @@
+package calls_test
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/calls"
+	"github.com/wherefrom/wherefrom/symbolize/index"
+)
+
+// randomSites has the proportions of a large C++ program: one call in 32 bytes, and one in twenty a tail call.
+func randomSites(n int) []calls.Site {
+	random, sites := rand.New(rand.NewPCG(1, 2)), make([]calls.Site, n)
+	at := symbolize.Address(0x1000)
+	for i := range sites {
+		at += 5 + symbolize.Address(random.ExpFloat64()*27)
+		sites[i] = calls.Site{Caller: at &^ 0xff, Return: at, Target: symbolize.Address(random.IntN(n*32)) &^ 0xff, Tail: random.IntN(20) == 0}
+	}
+	random.Shuffle(n, func(i, j int) { sites[i], sites[j] = sites[j], sites[i] })
+	return sites
+}
+
+func write(t testing.TB, sites []calls.Site, hasCode bool) []byte {
+	t.Helper()
+	b := index.NewBuilder()
+	b.Summary = index.Summary{Arch: "x86_64", HasCode: hasCode}
+	calls.Write(b, slices.Clone(sites))
+	var out bytes.Buffer
+	if err := b.Finish(&out); err != nil {
+		t.Fatal(err)
+	}
+	return out.Bytes()
+}
+
+func TestDebugInformationNeverSaysNo(t *testing.T) {
+	sites := randomSites(5000)
+	data := write(t, sites, false)
+	ix, err := index.Load(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range sites {
+		want := []calls.Verdict{calls.Yes, calls.Unknown}
+		if s.Tail {
+			want[0] = calls.Unknown
+		}
+		if got, err := calls.FollowCall(t.Context(), ix, []symbolize.Address{s.Return, s.Return - 1}); err != nil || !slices.Equal(got, want) {
+			t.Fatalf("%+v gives %v, %v", s, got, err)
+		}
+	}
+}
+
+func TestTheOrderOfSitesDoesNotMatter(t *testing.T) {
+	sites := randomSites(5000)
+	first := write(t, sites, true)
+	if slices.Reverse(sites); !bytes.Equal(first, write(t, sites, true)) {
+		t.Error("the indexes differ")
+	}
+}
+
+func BenchmarkWrite(b *testing.B) {
+	sites := randomSites(400_000)
+	for name, hasCode := range map[string]bool{"debug file": false, "executable": true} {
+		b.Run(name, func(b *testing.B) {
+			size := 0
+			for b.Loop() {
+				size = len(write(b, sites, hasCode))
+			}
+			b.ReportMetric(float64(size), "index-bytes")
+		})
+	}
+}
