@@ -60,6 +60,7 @@ type sampleReader struct {
 
 	// Of the current sample:
 	process *perfdata.Process
+	last    placedMapping
 	walk    []unwind.Frame
 	frames  []stack.Frame
 	key     []byte
@@ -145,7 +146,7 @@ func (r *sampleReader) add(ctx context.Context, s *perfdata.Sample) error {
 	if r.samples++; !slices.Contains(r.events, s.Event) {
 		r.events = append(r.events, s.Event)
 	}
-	r.process, r.frames = s.Process, r.frames[:0]
+	r.process, r.last, r.frames = s.Process, placedMapping{}, r.frames[:0]
 	r.appendChain(s.Kernel)
 	if err := r.appendUserFrames(ctx, s); err != nil {
 		return err
@@ -217,33 +218,54 @@ func (r *sampleReader) appendChain(chain []symbolize.Address) {
 
 func (r *sampleReader) appendFrame(f *unwind.Frame) {
 	frame := unwoundFrame(f)
-	if m := r.process.Mapping(f.Instruction()); m != nil {
-		if frame.Image = r.places[m.File]; frame.Image == 0 {
-			r.Images = append(r.Images, stack.Image{Name: m.File.Path, BuildID: m.File.BuildID})
-			frame.Image, r.places[m.File] = len(r.Images), len(r.Images)
-		}
-	}
+	frame.Image = r.mappingAt(f.Instruction()).place
 	r.frames = append(r.frames, frame)
 }
 
+// A placedMapping is a mapping with its image and build. The zero value stands for no mapping.
+type placedMapping struct {
+	*perfdata.Mapping
+	place int
+	build *stack.Build // nil unless it has the code
+}
+
+// mappingAt remembers its answer, since neighbouring frames are mostly in one file.
+func (r *sampleReader) mappingAt(address symbolize.Address) *placedMapping {
+	if r.last.Mapping != nil && r.last.Contains(address) {
+		return &r.last
+	}
+	r.last = placedMapping{Mapping: r.process.Mapping(address)}
+	if m := r.last.Mapping; m != nil {
+		if r.last.place = r.places[m.File]; r.last.place == 0 {
+			r.Images, r.builds = append(r.Images, stack.Image{Name: m.File.Path, BuildID: m.File.BuildID}), append(r.builds, nil)
+			r.last.place, r.places[m.File] = len(r.Images), len(r.Images)
+		}
+		if build := r.builds[r.last.place-1]; build != nil && build.Index.Summary().HasCode {
+			r.last.build = build
+		}
+	}
+	return &r.last
+}
+
 func (r *sampleReader) setOffset(f *stack.Frame) {
-	inside := (&unwind.Frame{Address: f.Address, Return: f.Role == stack.Return}).Instruction()
-	if m := r.process.Mapping(inside); m != nil && !m.File.Generated && m.File.Path != perfdata.KernelPath {
+	m := r.mappingAt((&unwind.Frame{Address: f.Address, Return: f.Role == stack.Return}).Instruction())
+	if m.Mapping != nil && !m.File.Generated && m.File.Path != perfdata.KernelPath {
 		f.Offset = new(m.Offset + symbolize.FileOffset(f.Address-m.Start))
 	}
 }
 
 func (r *sampleReader) Code(address symbolize.Address) unwind.Code {
-	m := r.process.Mapping(address)
-	if m == nil {
-		return unwind.Code{}
-	}
-	if place := r.places[m.File]; place > 0 && place <= len(r.builds) && r.builds[place-1] != nil && r.builds[place-1].Index.Summary().HasCode {
-		mapped := stack.Image{Mappings: []stack.Mapping{{Start: m.Start, End: m.End, Offset: m.Offset}}}
-		link, _ := mapped.Link(r.builds[place-1], address)
-		if code, known := codeIn(r.builds[place-1], r.recording.Arch, link); known {
-			return code
+	m := r.mappingAt(address)
+	if m.build != nil {
+		offset := m.Offset + symbolize.FileOffset(address-m.Start)
+		for _, s := range m.build.Index.Summary().Segments {
+			if !s.Code || uint64(offset-s.Offset) >= s.FileSize {
+				continue
+			}
+			if code, known := codeIn(m.build, r.recording.Arch, s.Address+symbolize.Address(offset-s.Offset)); known {
+				return code
+			}
 		}
 	}
-	return unwind.Code{Executable: true}
+	return unwind.Code{Executable: m.Mapping != nil}
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
@@ -85,7 +86,7 @@ func (g *gaps) warnings(images []stack.Image, builds []*stack.Build, total int, 
 }
 
 func whyNoRule(place int, images []stack.Image, builds []*stack.Build) string {
-	if place == 0 || place > len(builds) {
+	if place == 0 || strings.HasPrefix(images[place-1].Name, "/tmp/perf-") {
 		return "generated code, and other code that is in no file, can only be passed by frame pointers"
 	}
 	image, build := &images[place-1], builds[place-1]

@@ -78,9 +78,10 @@ type Walker struct {
 	sites   map[siteKey]*site
 }
 
+// A siteKey tells a return address from an exact one by the instruction before it.
 type siteKey struct {
-	Code
-	isReturn bool
+	index                *index.Index
+	address, instruction symbolize.Address
 }
 
 // A site is all that a build says about one address in a stack.
@@ -188,7 +189,7 @@ func (w *Walker) place(ctx context.Context, space Space, frame *Frame) (at *site
 		return &nowhere, nil
 	}
 	frame.code.Link += frame.Address - inside
-	key := siteKey{frame.code, frame.Return}
+	key := siteKey{frame.code.Index, frame.code.Link, frame.code.Link - (frame.Address - frame.Instruction())}
 	if at = w.sites[key]; at == nil {
 		if at, err = w.lookUp(ctx, frame.code, frame.Return); err != nil {
 			return nil, err
