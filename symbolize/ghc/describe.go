@@ -1,7 +1,6 @@
 package ghc
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -91,6 +90,8 @@ func (d *describer) unmappedSite(e *index.Entries, t *table, moduleIsMapped bool
 	symbol := d.infoSymbol(t.info)
 	if symbol == nil && t.kind.isFrame() {
 		symbol = d.symbols.Covering(t.info)
+	} else if symbol == nil {
+		symbol = d.infoSymbol(d.firstByte(t))
 	}
 	def := d.tableDef(t, symbol)
 	def.Unlisted = true // if it has a symbol, that has a range
@@ -112,7 +113,9 @@ func (d *describer) withDebugInfo(e *index.Entries, def index.Def, info symboliz
 	}
 	const shortestNumber = 8
 	if isNumber := len(name) > shortestNumber && strings.TrimRight(name, "0123456789") == "L"; !isNumber && (name != symbol || isRuntimeSymbol(name)) {
-		def.Name, def.At = cmp.Or(def.Name, name), e.Span(d.debug.SpanAt(info))
+		if def.At = e.Span(d.debug.SpanAt(info)); def.Name == "" || strings.HasSuffix(def.Symbol, suffixLocal) {
+			def.Name = name // most local bindings are called sat
+		}
 	}
 	return index.Site{Def: e.Define(def), Span: def.At}
 }

@@ -3,6 +3,8 @@ package ghc_test
 import (
 	"encoding/binary"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -185,6 +187,27 @@ func TestADamagedMapIsReportedAndInventsNothing(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestNoDamageToCodeOrDataFailsABuild(t *testing.T) {
+	for _, name := range [][2]string{{"9.6", "ledger"}, {"9.10", "ledger"}, {"9.10", "profiled"}} {
+		whole := fixture(t, name[0], name[1])
+		segments := load(t, whole).Summary().Segments[1:] // the first has the headers
+		random := rand.New(rand.NewPCG(1, 2))
+		for range 60 {
+			file := slices.Clone(whole)
+			for range 200 {
+				s := segments[random.IntN(len(segments))]
+				const linkersTables = 0x400
+				if skip := min(linkersTables, s.FileSize/2); s.FileSize > 2*linkersTables {
+					file[uint64(s.Offset)+skip+random.Uint64N(s.FileSize-skip)] = byte(random.Uint64() >> (56 + random.IntN(8)))
+				}
+			}
+			if _, err := load(t, file).Catalog(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+		}
 	}
 }
 

@@ -17,11 +17,17 @@ const (
 	suffixClosure = "_closure"
 	suffixSlow    = "_slow"
 	suffixBytes   = "_bytes"
+	suffixLocal   = "_entry" // with -fexpose-internal-symbols, the first byte of a local binding's table
 )
 
 // parseSymbol decodes [unit_]Module_name_suffix. The suffix is empty for any other symbol, and the name for
 // those of the runtime and for the compiler's own labels, such as s6YU_info.
 func parseSymbol(symbol string) (n name, suffix string) {
+	if stem, found := strings.CutSuffix(symbol, suffixLocal); found && strings.HasPrefix(stem, "_") {
+		if n, ok := parseStem(stem[1:]); ok {
+			return n, suffixInfo
+		}
+	}
 	for _, s := range [...]string{suffixConInfo, suffixInfo, suffixClosure, suffixSlow, suffixBytes} {
 		stem, found := strings.CutSuffix(symbol, s)
 		if !found {

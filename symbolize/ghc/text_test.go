@@ -21,7 +21,7 @@ func TestParseSymbol(t *testing.T) {
 		"ghczminternal_GHCziInternalziClosureTypes_APzuSTACK_con_info": {"ghc-internal", "GHC.Internal.ClosureTypes", "AP_STACK"},
 		"ZCMain_main_info":                                             {"", ":Main", "main"},
 		"Main_con_info":                                                {"", "Main", "con"},
-		"Ledger_sat_s2iJ_info":                                         {"", "Ledger", "sat"},
+		"_Ledger_sat_s2lM_entry":                                       {"", "Ledger", "sat"},
 		"stg_MVAR_CLEAN_info":                                          {},
 		"s6YU_info":                                                    {},
 		"get_system_info":                                              {},
