@@ -40,8 +40,3 @@ func (s pageService) UseIndex(ctx context.Context, id string, use func(*stack.Bu
 	_, err := WithIndex(ctx, s.Service, id, func(build *stack.Build) (struct{}, error) { return struct{}{}, use(build) })
 	return err
 }
-
-// tidyPages removes the sources of deleted builds, and the sessions and unshared reports that have expired.
-func (s *Service) tidyPages(ctx context.Context) error {
-	return errors.Join(s.store.CollectSources(ctx, abandonedAfter), s.store.CollectSessions(ctx), s.store.CollectReports(ctx))
-}
