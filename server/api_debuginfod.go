@@ -111,7 +111,9 @@ func (a *api) getDebuggerSource(w *reply, r *http.Request, id symbolize.BuildID,
 	content, err := a.OpenSource(r.Context(), string(id), absolute)
 	if errors.Is(err, model.ErrNotFound) {
 		// The protocol makes every path absolute, also one that the tables have as ./a.c or ../a.c.
-		content, err = a.OpenSource(r.Context(), string(id), strings.TrimLeft(name, "/"))
+		if other, otherErr := a.OpenSource(r.Context(), string(id), strings.TrimLeft(name, "/")); !errors.Is(otherErr, model.ErrNotFound) {
+			content, err = other, otherErr
+		}
 	}
 	if errors.Is(err, model.ErrNotFound) || errors.Is(err, model.ErrIndexing) {
 		if fetched := a.upstream.source(r.Context(), string(id), absolute, debuginfod.RouteOf(r.Header)); fetched != nil {

@@ -26,22 +26,30 @@ func (s *Service) Offer(ctx context.Context, offer model.Offer) (*model.OfferRes
 	if err != nil {
 		return nil, err
 	}
+	companions := map[symbolize.BuildID][]store.NewFile{}
 	for _, offered := range offer.Files {
 		file, inBuild := held[heldKey{offered.SHA256, offered.BuildID}]
 		if !inBuild {
-			// A .dwo file that did not change is part of each new build too.
-			if file = held[heldKey{sha256: offered.SHA256}]; !file.Identity.Companion {
-				continue
-			}
+			file = held[heldKey{sha256: offered.SHA256}]
 			file.Identity.BuildID = offered.BuildID
 		}
-		if !inBuild || file.Name != offered.Name {
-			_, err := s.store.AddFile(ctx, store.NewFile{Name: offered.Name, SHA256: file.SHA256, Size: file.Size, Identities: []symbolize.Identity{file.Identity}})
-			if err != nil {
+		again := store.NewFile{Name: offered.Name, SHA256: file.SHA256, Size: file.Size, Identities: []symbolize.Identity{file.Identity}}
+		switch {
+		case !inBuild && !file.Identity.Companion:
+			continue
+		case !inBuild: // a .dwo file that did not change is part of each new build too
+			companions[offered.BuildID] = append(companions[offered.BuildID], again)
+		case file.Name != offered.Name && !file.Identity.Companion: // reports find a module by its name
+			if _, err := s.store.AddFile(ctx, again); err != nil {
 				return nil, err
 			}
 		}
 		known = append(known, offered.BuildID)
+	}
+	for _, files := range companions {
+		if _, err := s.store.AddCompanions(ctx, files); err != nil {
+			return nil, err
+		}
 	}
 	builds, err := s.store.Renew(ctx, known, offer.Labels)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/wherefrom/wherefrom/internal/model"
 	"github.com/wherefrom/wherefrom/internal/pairing"
 	"github.com/wherefrom/wherefrom/internal/unpack"
+	"github.com/wherefrom/wherefrom/store"
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/formats"
 )
@@ -50,13 +52,39 @@ func (s *Service) Receive(ctx context.Context, content io.Reader, upload model.U
 			f, file := files[i], spooled[files[i]]
 			delete(spooled, f)
 			storing.Go(func() error {
-				receipts[i], f.Err = s.ingest(ctx, file, model.Upload{Name: f.Name, Labels: upload.Labels}, f.Identities)
+				if f.IsCompanion() {
+					defer file.Close()
+					f.Err = s.store.PutOriginal(ctx, f.SHA256, file, f.Size)
+				} else {
+					receipts[i], f.Err = s.ingest(ctx, file, model.Upload{Name: f.Name, Labels: upload.Labels}, f.Identities)
+				}
 				return nil
 			})
 		}
 		_ = storing.Wait()
+		s.addCompanions(ctx, files, stage, upload.Labels, receipts)
 	}
 	return receipts, failureAmong(files)
+}
+
+// addCompanions adds the companions at these positions, whose originals are stored, to each build at once.
+func (s *Service) addCompanions(ctx context.Context, files []*pairing.File, positions []int, labels model.Labels, receipts []Receipt) {
+	lots, members := map[symbolize.BuildID][]store.NewFile{}, map[symbolize.BuildID][]int{}
+	for _, i := range positions {
+		if f := files[i]; f.Err == nil && f.IsCompanion() {
+			for j, identity := range f.Identities {
+				file := store.NewFile{Name: f.Name, SHA256: f.SHA256, Size: f.Size, Labels: labels, Identities: f.Identities[j : j+1]}
+				lots[identity.BuildID], members[identity.BuildID] = append(lots[identity.BuildID], file), append(members[identity.BuildID], i)
+			}
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(lots)) {
+		isNew, err := s.store.AddCompanions(ctx, lots[id])
+		for _, i := range members[id] {
+			receipts[i] = Receipt{files[i].SHA256, store.Added{Builds: append(receipts[i].Builds, id), New: isNew || receipts[i].New}}
+			files[i].Err = cmp.Or(files[i].Err, err)
+		}
+	}
 }
 
 // spoolBinaries adds each binary to spooled, also when it then fails.

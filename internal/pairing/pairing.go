@@ -53,6 +53,9 @@ func (f *File) Links() *formats.Links {
 	return f.links
 }
 
+// IsCompanion reports whether the file is split DWARF, which only completes a binary.
+func (f *File) IsCompanion() bool { return f.Identities[0].Companion }
+
 func (f *File) namesNone() bool { return f.Identities[0].BuildID == "" }
 
 // Pair completes each file's Identities, or sets its Err. The given ID, which may be empty, is for
@@ -62,7 +65,7 @@ func Pair(files []*File, given symbolize.BuildID) {
 	for _, f := range files {
 		switch {
 		case f.Err != nil:
-		case f.namesNone() && f.Identities[0].Companion:
+		case f.namesNone() && f.IsCompanion():
 			companions = append(companions, f)
 		default:
 			binaries = append(binaries, f)
@@ -230,7 +233,7 @@ func Stages(files []*File) (stages [2][]int) {
 	for i, f := range files {
 		switch {
 		case f.Err != nil:
-		case f.Identities[0].Companion || needed[f.Identities[0].BuildID]:
+		case f.IsCompanion() || needed[f.Identities[0].BuildID]:
 			stages[0] = append(stages[0], i)
 		default:
 			stages[1] = append(stages[1], i)
@@ -265,7 +268,7 @@ func RuledOut(whole []byte) bool {
 // always may, and is left for Pair to decide.
 func (f *File) Completes(other *File) bool {
 	if f.namesNone() {
-		return f.Identities[0].Companion || debugLinks([]*File{f, other})[f] != nil
+		return f.IsCompanion() || debugLinks([]*File{f, other})[f] != nil
 	}
 	return slices.ContainsFunc(other.Identities, func(theirs symbolize.Identity) bool {
 		return f.In(theirs.BuildID) || slices.ContainsFunc(theirs.Needs, f.In)

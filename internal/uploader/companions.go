@@ -28,7 +28,7 @@ func (f *Finder) readNamed(ctx context.Context, name string) error {
 
 // companionsOf takes a path from a binary only as a place to look: the file there must prove that it belongs.
 func (f *Finder) companionsOf(ctx context.Context, owner *pairing.File) (found []*pairing.File) {
-	if owner.Identities[0].Companion {
+	if owner.IsCompanion() {
 		return nil
 	}
 	tried := map[string]bool{filepath.Clean(owner.Disk): true}

@@ -60,11 +60,19 @@ func (p *Progress) add(n int64) {
 	}
 }
 
-// Write counts bytes as sent.
-func (p *Progress) Write(data []byte) (int, error) {
-	p.add(int64(len(data)))
+// An attempt counts the bytes that are written to it as sent.
+type attempt struct {
+	progress *Progress
+	written  int64
+}
+
+func (a *attempt) Write(data []byte) (int, error) {
+	a.written += int64(len(data))
+	a.progress.add(int64(len(data)))
 	return len(data), nil
 }
+
+func (a *attempt) takeBack() { a.progress.add(-a.written) }
 
 func (p *Progress) sent(file *pairing.File) {
 	if !p.Terminal {

@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/wherefrom/wherefrom/internal/client"
@@ -92,9 +89,7 @@ func (s *Sender) offer(ctx context.Context, files []model.OfferedFile) (missing 
 		}
 		missing = append(missing, result.Missing...)
 		s.note(result.Builds...)
-		s.mu.Lock()
 		s.maxSize = result.MaxSize
-		s.mu.Unlock()
 	}
 	return missing, nil
 }
@@ -129,81 +124,55 @@ func (s *Sender) sendMissing(ctx context.Context, files []*pairing.File, missing
 	}
 	defer s.Progress.begin("sending", total, true)()
 	for _, stage := range pairing.Stages(files) {
-		sending, ctx := errgroup.WithContext(ctx)
-		sending.SetLimit(max(1, s.Jobs))
-		// With the largest first, none is left to go alone at the end.
-		slices.SortStableFunc(stage, func(a, b int) int { return cmp.Compare(files[b].Size, files[a].Size) })
-		for _, i := range stage {
-			sending.Go(func() error {
-				err := s.sendFile(ctx, files[i], byHash[files[i].SHA256])
-				if affectsAll(err) {
-					return fmt.Errorf("upload %s: %w", files[i].Path, err)
+		for {
+			var lacking []*pairing.File
+			for _, i := range stage {
+				if files[i].Err == nil && byHash[files[i].SHA256] != nil {
+					lacking = append(lacking, files[i])
 				}
-				files[i].Err = err
-				return ctx.Err()
-			})
-		}
-		if err := sending.Wait(); err != nil {
-			return err
+			}
+			if len(lacking) == 0 {
+				break
+			}
+			if err := s.sendRound(ctx, lacking, byHash); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// sendFile sends a file for one of the builds that lack it, after which an offer is often enough for the rest.
-func (s *Sender) sendFile(ctx context.Context, file *pairing.File, lacking []model.OfferedFile) (err error) {
-	for len(lacking) > 0 && err == nil {
-		upload := model.Upload{Name: file.Name, Labels: s.Labels, BuildID: lacking[0].BuildID}
-		if err := s.Retry(ctx, "upload "+file.Path, func() error { return s.put(ctx, file, upload) }); err != nil {
-			return err
-		}
-		s.Progress.sent(file)
-		s.mu.Lock()
-		s.Sent, s.SentBytes = s.Sent+1, s.SentBytes+model.Size(file.Size)
-		s.mu.Unlock()
-		lacking, err = s.offer(ctx, lacking[1:])
+// sendRound sends each file for one of the builds that lack it, after which an offer is often
+// enough for the rest. It leaves in missing what is still to be sent.
+func (s *Sender) sendRound(ctx context.Context, files []*pairing.File, missing map[string][]model.OfferedFile) error {
+	sending, sendCtx := errgroup.WithContext(ctx)
+	sending.SetLimit(max(1, s.Jobs))
+	for _, p := range pack(files, missing) {
+		sending.Go(func() error {
+			err := s.Retry(sendCtx, "upload "+p.files[0].Path, func() error { return s.put(sendCtx, p) })
+			if affectsAll(err) {
+				return fmt.Errorf("upload %s: %w", p.files[0].Path, err)
+			}
+			for _, file := range p.files {
+				file.Err = err
+			}
+			return sendCtx.Err()
+		})
 	}
-	return err
-}
-
-var encoders = sync.Pool{New: func() any {
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1)) // the options are valid
-	return encoder
-}}
-
-// put compresses the file while it goes out.
-func (s *Sender) put(ctx context.Context, file *pairing.File, upload model.Upload) error {
-	content, err := os.Open(file.Disk)
-	if err != nil {
+	if err := sending.Wait(); err != nil {
 		return err
 	}
-	defer content.Close()
-	body, pipe := io.Pipe()
-	var read int64
-	var readErr error
-	var compressing sync.WaitGroup
-	compressing.Go(func() {
-		encoder := encoders.Get().(*zstd.Encoder)
-		defer encoders.Put(encoder)
-		encoder.Reset(pipe)
-		read, readErr = encoder.ReadFrom(io.TeeReader(content, s.Progress))
-		if readErr == nil && read != file.Size {
-			readErr = errors.New("it changed while it was being uploaded")
-		} else if readErr == nil {
-			readErr = encoder.Close()
+	var rest []model.OfferedFile
+	for _, file := range files {
+		if file.Err == nil {
+			rest = append(rest, missing[file.SHA256][1:]...)
+			s.Sent, s.SentBytes = s.Sent+1, s.SentBytes+model.Size(file.Size)
 		}
-		pipe.CloseWithError(readErr)
-	})
-	result, err := s.API.UploadCompressed(ctx, upload, body, file.Size)
-	_ = body.Close()
-	compressing.Wait()
-	if err == nil {
-		s.note(result.Builds...)
-		return nil
+		delete(missing, file.SHA256)
 	}
-	s.Progress.add(-read)
-	if readErr != nil && !errors.Is(readErr, io.ErrClosedPipe) {
-		return readErr
+	rest, err := s.offer(ctx, rest)
+	for _, offered := range rest {
+		missing[offered.SHA256] = append(missing[offered.SHA256], offered)
 	}
 	return err
 }

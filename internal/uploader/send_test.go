@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,8 +16,10 @@ import (
 
 	"github.com/wherefrom/wherefrom/internal/client"
 	"github.com/wherefrom/wherefrom/internal/model"
+	"github.com/wherefrom/wherefrom/internal/pairing"
 	"github.com/wherefrom/wherefrom/internal/testkit"
 	"github.com/wherefrom/wherefrom/internal/uploader"
+	"github.com/wherefrom/wherefrom/symbolize"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }
@@ -84,6 +87,29 @@ func TestSend(t *testing.T) {
 			if err := files[i].Err; err == nil || !strings.Contains(err.Error(), word) {
 				t.Errorf("%s: got %v, want %q", files[i].Name, err, word)
 			}
+		}
+	})
+
+	t.Run("sends split DWARF in one parcel, and once for all builds", func(t *testing.T) {
+		var entries []testkit.Entry
+		for i := range 5 {
+			entries = append(entries, testkit.Entry{Name: strconv.Itoa(i) + ".dwo", Content: append(testkit.Sample(t, "shop.dwp"), byte(i))})
+		}
+		var files []*pairing.File
+		dir := testkit.Folder(t, entries...)
+		for _, entry := range entries {
+			file := find(t, dir, entry.Name)[0]
+			file.Err, file.Identities = nil, []symbolize.Identity{{BuildID: "aaaaaaaa", Companion: true}, {BuildID: "bbbbbbbb", Companion: true}}
+			files = append(files, file)
+		}
+		sender := through(t, s, io.Discard, func(n int64, _ http.ResponseWriter, _ *http.Request) bool {
+			if n > 1 {
+				t.Errorf("there is an upload %d", n)
+			}
+			return false
+		})
+		if builds, err := sender.Send(t.Context(), files, true); err != nil || len(builds) != 2 || len(builds[0].Artifacts) != 5 || len(builds[1].Artifacts) != 5 {
+			t.Errorf("got %+v, %v", builds, err)
 		}
 	})
 
