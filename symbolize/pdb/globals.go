@@ -81,9 +81,7 @@ func (r *reader) hashed(table cursor.Cursor, visit func(kind uint16, fields curs
 func (r *reader) readGlobals() (variables []variable) {
 	r.hashed(r.whole(r.globalsStream), func(kind uint16, fields cursor.Cursor) {
 		if kind == symLocalData || kind == symGlobalData {
-			if v, ok := r.readVariable(&fields); ok {
-				variables = append(variables, v)
-			}
+			variables = r.appendVariable(variables, &fields)
 		}
 	})
 	return variables

@@ -22,8 +22,10 @@ type module struct {
 	stream         stream
 	symbols, lines part
 	// source is its source file, or failing that, its name.
-	source   string
-	assembly bool
+	source     string
+	assembly   bool
+	procedures []procedure
+	variables  []variable
 	// exports maps the IDs by which other modules know its records to those of the ID stream.
 	exports func() map[uint32]uint32
 }

@@ -15,6 +15,7 @@ package pdb
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/bits"
@@ -150,8 +151,11 @@ func (f *file) address(offset uint32, section uint16) (address symbolize.Address
 
 // nextRecord reads a symbol or type record.
 func nextRecord(c *cursor.Cursor) (kind uint16, fields cursor.Cursor) {
-	fields = c.Sub(int(c.U16()))
-	return fields.U16(), fields
+	rest := c.Data[c.Pos:len(c.Data):len(c.Data)]
+	head := binary.LittleEndian.Uint32(rest)
+	end := 2 + int(head&0xffff)
+	c.Pos += end
+	return uint16(head >> 16), cursor.Cursor{Data: rest[4:end]}
 }
 
 func align(c *cursor.Cursor) { c.Pos = (c.Pos + 3) &^ 3 }

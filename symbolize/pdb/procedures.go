@@ -12,33 +12,61 @@ import (
 // A worker turns modules into entries, one at a time.
 type worker struct {
 	reader
-	entries  *index.Entries
-	inlinees map[uint32]index.Def
+	entries *index.Entries
+	// variables rank lower, as a data label inside a procedure must not hide it.
+	variables *index.Entries
+	placed    map[symbolize.Range]bool
+	inlinees  map[uint32]index.Def
 
 	lines       *moduleLines
 	inlineeDefs map[uint32]index.DefID
+	body        body
 	flat        flatten.Function
 	rows        []row
 }
 
 // newWorker shares all that the reader has but the spelled types, which grow.
 func (r *reader) newWorker(b *index.Builder) *worker {
-	w := &worker{reader: *r, entries: b.NewEntries(index.RankDebug), inlinees: map[uint32]index.Def{}, inlineeDefs: map[uint32]index.DefID{}}
+	w := &worker{reader: *r, entries: b.NewEntries(index.RankDebug), variables: b.NewEntries(index.RankRuntime)}
+	w.placed, w.inlinees, w.inlineeDefs = map[symbolize.Range]bool{}, map[uint32]index.Def{}, map[uint32]index.DefID{}
 	w.types = r.types.clone()
 	w.ids.types = w.types
 	return w
 }
 
-func (w *worker) addModule(m *module) (err error) {
-	defer cursor.Catch(&err, "the module "+m.name)
-	w.lines = w.readLines(m)
-	clear(w.inlineeDefs)
-	for _, p := range w.readSymbols(m, true).procedures {
-		if at := w.entryPoints[p.chunks[0].Start]; at.module == m && at.record == p.record {
-			w.addProcedure(m, p, at.names)
+func (w *worker) addModules(modules []*module) (err error) {
+	defer cursor.Catch(&err, "a module of the PDB")
+	for _, m := range modules {
+		w.addVariables(m.variables, "")
+		if len(m.procedures) == 0 {
+			continue
+		}
+		w.lines = w.readLines(m)
+		clear(w.inlineeDefs)
+		for i := range m.procedures {
+			if p, at := &m.procedures[i], w.entryPoints[m.procedures[i].Start]; at.first == p {
+				w.readBody(&w.body, p)
+				w.addProcedure(m, p, at.names)
+				w.addVariables(w.body.statics, p.name)
+			}
 		}
 	}
 	return nil
+}
+
+// addVariables adds the static variables of a function, or with no such owner, those of a module.
+func (w *worker) addVariables(list []variable, owner string) {
+	for _, v := range list {
+		r := symbolize.Range{Start: v.address, End: v.address + symbolize.Address(min(max(w.types.size(v.typ), 1), 1<<32))}
+		if w.placed[r] { // thousands of constants can be folded into one
+			continue
+		}
+		w.placed[r] = true
+		def := index.Def{Name: v.name, Type: w.types.text(v.typ), Kind: symbolize.KindVariable, Origin: Origin}
+		def.Module = cmp.Or(w.types.namespace(cmp.Or(owner, v.name)), w.sourceAt(v.address))
+		w.nameSymbol(&def, v.address, nil)
+		w.variables.AddRange(r, index.Site{Def: w.variables.Define(def)})
+	}
 }
 
 func (w *worker) span(from row) index.Span {
@@ -55,15 +83,16 @@ func (w *worker) span(from row) index.Span {
 }
 
 func (w *worker) addProcedure(m *module, p *procedure, folded []string) {
+	chunks, sites := w.body.chunks, w.body.sites
 	// The rows of level n end at ends[n]. Level 0 is the procedure, and the others are its sites.
 	w.rows = w.rows[:0]
-	for _, chunk := range p.chunks {
+	for _, chunk := range chunks {
 		w.rows = w.lines.appendRows(w.rows, chunk)
 	}
-	ends := append(make([]int, 0, 1+len(p.sites)), len(w.rows))
-	for i := range p.sites {
-		start, known := w.lines.starts[p.sites[i].inlinee]
-		w.rows = p.sites[i].appendRows(w.rows, start, p.chunks)
+	ends := append(make([]int, 0, 1+len(sites)), len(w.rows))
+	for i := range sites {
+		start, known := w.lines.starts[sites[i].inlinee]
+		w.rows = sites[i].appendRows(w.rows, start, chunks)
 		for j := ends[i]; !known && j < len(w.rows); j++ {
 			w.rows[j].line = 0 // only its distance from an unknown line is known
 		}
@@ -74,14 +103,14 @@ func (w *worker) addProcedure(m *module, p *procedure, folded []string) {
 	if !m.assembly {
 		def.Type = w.types.text(p.typ)
 	}
-	entry := rangeOf(p.chunks[0].Start, 1)
+	entry := rangeOf(p.Start, 1)
 	opening := w.opening(entry.Start, w.rows[:ends[0]])
 	def.At = index.Span{File: opening.File, Line: opening.Line, Column: opening.Column}
 	w.nameSymbol(&def, entry.Start, folded)
 	defID := w.entries.Define(def)
 	scope := w.entries.Scope(index.NoScope, defID, index.Span{})
 
-	for _, chunk := range p.chunks {
+	for _, chunk := range chunks {
 		w.flat.Start(chunk, scope, w.entries.File(m.source))
 		for _, row := range w.rows {
 			w.flat.Cut(row.Range)
@@ -97,8 +126,8 @@ func (w *worker) addProcedure(m *module, p *procedure, folded []string) {
 		if opening.EndLine != 0 && len(first) > 0 {
 			first[0].Span = opening
 		}
-		for i := range p.sites {
-			w.addSite(p.sites, i+1, w.rows[ends[i]:ends[i+1]])
+		for i := range sites {
+			w.addSite(sites, i+1, w.rows[ends[i]:ends[i+1]])
 		}
 		if len(first) > 0 && first[0].Span.EndLine != 0 { // a function's lines cannot hold an end
 			w.entries.AddRange(entry, index.Site{Def: defID, Span: opening})

@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/index"
@@ -31,39 +30,28 @@ type reader struct {
 // An entryPoint is the procedures that begin at one address. Identical code folding puts several there,
 // and the first in the file answers for them.
 type entryPoint struct {
-	module *module
-	record int
-	names  []string
+	first *procedure
+	names []string
 }
 
 func (f *file) addEntries(b *index.Builder, p *object.Program) (err error) {
 	defer cursor.Catch(&err, "the PDB")
 	r := f.newReader()
-	var withCode []*module
-	var statics []variable
-	for _, m := range r.modules { // reading each twice costs less than holding all their records
-		symbols := r.readSymbols(m, false)
-		for _, p := range symbols.procedures {
-			at, taken := r.entryPoints[p.chunks[0].Start]
-			if !taken {
-				at = entryPoint{module: m, record: p.record}
-			}
-			at.names = append(at.names, p.name)
-			r.entryPoints[p.chunks[0].Start] = at
+	for _, m := range r.modules {
+		r.readOutline(m)
+		for i := range m.procedures {
+			p := &m.procedures[i]
+			at := r.entryPoints[p.Start]
+			r.entryPoints[p.Start] = entryPoint{cmp.Or(at.first, p), append(at.names, p.name)}
 		}
-		if len(symbols.procedures) > 0 {
-			withCode = append(withCode, m)
-		}
-		m.source, m.assembly = cmp.Or(r.ids.sourceFile(symbols.buildInfo), m.name), symbols.assembly
-		statics = append(statics, symbols.variables...)
 	}
-
-	wait := r.startModules(b, withCode)
-	variables, err := r.describeVariables(b, statics)
-	if err := cmp.Or(wait(), err); err != nil {
+	jobs := slices.Clone(r.modules)
+	for globals := range slices.Chunk(r.readGlobals(), 1024) {
+		jobs = append(jobs, &module{variables: globals})
+	}
+	if err := r.addModules(b, jobs); err != nil {
 		return err
 	}
-	b.Add(variables)
 	r.addPublics(b, p.Symbols)
 
 	b.Summary.AddTable(string(Origin))
@@ -93,48 +81,33 @@ func (f *file) newReader() *reader {
 
 func (r *reader) name(offset uint32) string { return cursor.CString(r.names, uint64(offset)) }
 
-// startModules decodes modules in parallel, and adds them in order so that the index is always the same.
-func (r *reader) startModules(b *index.Builder, modules []*module) (wait func() error) {
-	// Spare workers go on while one waits for a larger module before it.
-	idle := make(chan *worker, 2*min(runtime.GOMAXPROCS(0), 4))
+// addModules decodes modules in parallel, and adds them in order so that the index is always the same.
+func (r *reader) addModules(b *index.Builder, modules []*module) (failure error) {
+	// A spare worker goes on while one waits for a larger module before it.
+	idle := make(chan *worker, min(runtime.GOMAXPROCS(0), 8)+1)
 	for range cap(idle) {
 		idle <- r.newWorker(b)
 	}
-	var running sync.WaitGroup
-	var failure error
-	running.Go(func() {
-		turn := make(chan struct{})
-		close(turn)
-		for _, m := range modules {
-			w, mine, next := <-idle, turn, make(chan struct{})
-			running.Go(func() {
-				err := w.addModule(m)
-				<-mine
-				if failure = cmp.Or(failure, err); failure == nil {
-					b.Add(w.entries)
-				}
-				w.entries.Reset()
-				close(next)
-				idle <- w
-			})
-			turn = next
+	turn := make(chan struct{})
+	close(turn)
+	for len(modules) > 0 {
+		// Most modules are too small to be worth a handover.
+		n := 0
+		for items := 0; n < len(modules) && items < 200; n++ {
+			items += len(modules[n].procedures) + len(modules[n].variables)
 		}
-	})
-	return func() error {
-		running.Wait()
-		return failure
+		w, batch, mine, next := <-idle, modules[:n], turn, make(chan struct{})
+		go func() {
+			err := w.addModules(batch)
+			<-mine
+			failure = cmp.Or(failure, err)
+			b.Add(w.entries)
+			b.Add(w.variables)
+			close(next)
+			idle <- w
+		}()
+		modules, turn = modules[n:], next
 	}
-}
-
-func (r *reader) describeVariables(b *index.Builder, statics []variable) (entries *index.Entries, err error) {
-	defer cursor.Catch(&err, "the PDB's variables")
-	entries = b.NewEntries(index.RankRuntime) // a data label inside a procedure must not hide it
-	for _, v := range append(statics, r.readGlobals()...) {
-		def := index.Def{Name: v.name, Type: r.types.text(v.typ), Kind: symbolize.KindVariable, Origin: Origin}
-		def.Module = cmp.Or(r.types.namespace(cmp.Or(v.owner, v.name)), r.sourceAt(v.address))
-		r.nameSymbol(&def, v.address, nil)
-		size := symbolize.Address(min(max(r.types.size(v.typ), 1), 1<<32))
-		entries.AddRange(symbolize.Range{Start: v.address, End: v.address + size}, index.Site{Def: entries.Define(def)})
-	}
-	return entries, nil
+	<-turn
+	return failure
 }

@@ -26,15 +26,21 @@ const (
 	symInlineSite2   = 0x115d
 )
 
-// A procedure is a function's code. The first chunk has its entry, and the others are what profile-guided
-// optimisation moved away from it.
 type procedure struct {
-	record int // where its record ends in the module's stream
-	name   string
-	typ    uint32
+	symbolize.Range
+	name string
+	typ  uint32
+	// records are those inside its scope, and separated those of the code that profile-guided optimisation moved away.
+	records, separated []byte
+}
+
+// A body is what a procedure's records hold.
+type body struct {
+	// chunks are its code. The first has its entry.
 	chunks []symbolize.Range
 	// sites lists each before those that were inlined into it.
-	sites []site
+	sites   []site
+	statics []variable
 }
 
 // A site is one place where a function was inlined.
@@ -49,78 +55,89 @@ type variable struct {
 	name    string
 	typ     uint32
 	address symbolize.Address
-	// owner is the function that it is a static variable of.
-	owner string
 }
 
-type moduleSymbols struct {
-	procedures []*procedure
-	variables  []variable
-	buildInfo  uint32
-	assembly   bool
-}
-
-// readSymbols reads a module's procedures, and either their inline sites or the variables.
-func (r *reader) readSymbols(m *module, withSites bool) (s moduleSymbols) {
-	var current *procedure // nil in one that the linker discarded
-	byEntry := map[symbolize.Address]*procedure{}
-	openSite, chunk, scopeEnd := 0, 0, 0
-	c := r.modulePart(m, m.symbols)
+// readOutline reads a module's outermost records, and steps over what is inside its procedures.
+func (r *reader) readOutline(m *module) {
+	var buildInfo uint32
+	var byEntry map[symbolize.Address]int
+	c, listed := r.modulePart(m, m.symbols), 0
 	for c.Pos = 4; c.Left() > 0; {
+		start := c.Pos
 		switch kind, fields := nextRecord(&c); kind {
 		case symLocalProc, symGlobalProc, symLocalProcID, symGlobalProcID, symThunk:
-			fields.U32()
-			scopeEnd, openSite, chunk = int(fields.U32()), 0, 0
-			if current = r.readProcedure(kind, &fields); current != nil {
-				s.procedures, current.record = append(s.procedures, current), c.Pos
-				byEntry[current.chunks[0].Start] = cmp.Or(byEntry[current.chunks[0].Start], current)
+			// The static variables of a procedure that was discarded may live on.
+			if end := scopeEnd(&fields); r.readProcedure(m, kind, &fields) {
+				m.procedures[len(m.procedures)-1].records = c.Bytes(max(end-c.Pos, 0))
 			}
 		case symSeparatedCode:
-			fields.Pos += 8
-			size, _, offset, entryOffset := fields.U32(), fields.U32(), fields.U32(), fields.U32()
-			start, placed := r.address(offset, fields.U16())
-			entry, _ := r.address(entryOffset, fields.U16())
-			if current == nil || current.chunks[0].Start != entry {
-				current = byEntry[entry]
+			c.Bytes(max(scopeEnd(&fields)-c.Pos, 0))
+			if byEntry == nil {
+				byEntry = map[symbolize.Address]int{}
 			}
-			if current != nil && placed {
-				openSite, chunk, current.chunks = 0, len(current.chunks), append(current.chunks, rangeOf(start, size))
+			for ; listed < len(m.procedures); listed++ {
+				byEntry[m.procedures[listed].Start] = cmp.Or(byEntry[m.procedures[listed].Start], listed+1)
 			}
-		case symInlineSite, symInlineSite2:
-			if withSites && current != nil {
-				fields.Pos += 8
+			if _, entry := r.readSeparated(&fields); byEntry[entry] > 0 {
+				p := &m.procedures[byEntry[entry]-1]
+				p.separated = append(p.separated, c.Data[start:c.Pos]...)
+			}
+		case symLocalData, symGlobalData:
+			m.variables = r.appendVariable(m.variables, &fields)
+		case symCompile2, symCompile3:
+			const masm = 3
+			m.assembly = fields.U8() == masm
+		case symBuildInfo:
+			buildInfo = fields.U32()
+		}
+	}
+	m.source = cmp.Or(r.ids.sourceFile(buildInfo), m.name)
+}
+
+// scopeEnd reads the first two fields of a record that opens a scope: where its parent is, and its last record.
+func scopeEnd(fields *cursor.Cursor) int { return int(fields.U64() >> 32) }
+
+// readSeparated gives a stretch of code, which is empty if it was discarded, and the entry of its procedure.
+func (r *reader) readSeparated(c *cursor.Cursor) (code symbolize.Range, entry symbolize.Address) {
+	size, _, offset, entryOffset := c.U32(), c.U32(), c.U32(), c.U32()
+	if start, placed := r.address(offset, c.U16()); placed {
+		code = rangeOf(start, size)
+	}
+	entry, _ = r.address(entryOffset, c.U16())
+	return code, entry
+}
+
+func (r *reader) readBody(b *body, p *procedure) {
+	b.chunks, b.sites, b.statics = append(b.chunks[:0], p.Range), b.sites[:0], b.statics[:0]
+	for _, records := range [...][]byte{p.records, p.separated} {
+		open := 0
+		for c := (cursor.Cursor{Data: records}); c.Left() > 0; {
+			switch kind, fields := nextRecord(&c); kind {
+			case symSeparatedCode:
+				scopeEnd(&fields)
+				code, _ := r.readSeparated(&fields)
+				b.chunks, open = append(b.chunks, code), 0
+			case symInlineSite, symInlineSite2:
+				scopeEnd(&fields)
 				inlinee := fields.U32()
 				if kind == symInlineSite2 {
 					fields.U32() // how often it ran
 				}
-				current.sites = append(current.sites, site{openSite, chunk, inlinee, fields.Bytes(fields.Left())})
-				openSite = len(current.sites)
-			}
-		case symInlineSiteEnd:
-			if openSite > 0 && current != nil {
-				openSite = current.sites[openSite-1].parent
-			}
-		case symLocalData, symGlobalData:
-			if withSites {
-				continue
-			}
-			if v, ok := r.readVariable(&fields); ok {
-				if current != nil && c.Pos <= scopeEnd {
-					v.owner = current.name
+				b.sites = append(b.sites, site{open, len(b.chunks) - 1, inlinee, fields.Bytes(fields.Left())})
+				open = len(b.sites)
+			case symInlineSiteEnd:
+				if open > 0 {
+					open = b.sites[open-1].parent
 				}
-				s.variables = append(s.variables, v)
+			case symLocalData, symGlobalData:
+				b.statics = r.appendVariable(b.statics, &fields)
 			}
-		case symCompile2, symCompile3:
-			const masm = 3
-			s.assembly = fields.U8() == masm
-		case symBuildInfo:
-			s.buildInfo = fields.U32()
 		}
 	}
-	return s
 }
 
-func (r *reader) readProcedure(kind uint16, c *cursor.Cursor) *procedure {
+// readProcedure adds a procedure to its module, unless the linker discarded it.
+func (r *reader) readProcedure(m *module, kind uint16, c *cursor.Cursor) (added bool) {
 	var size, typ uint32
 	c.U32()
 	if kind != symThunk {
@@ -134,14 +151,17 @@ func (r *reader) readProcedure(kind uint16, c *cursor.Cursor) *procedure {
 		_, typ = r.ids.function(typ)
 	}
 	if c.U8(); !placed || size == 0 {
-		return nil
+		return false
 	}
-	return &procedure{name: c.CString(), typ: typ, chunks: []symbolize.Range{rangeOf(start, size)}}
+	m.procedures = append(m.procedures, procedure{Range: rangeOf(start, size), name: c.CString(), typ: typ})
+	return true
 }
 
-func (r *reader) readVariable(c *cursor.Cursor) (v variable, ok bool) {
-	v.typ = c.U32()
-	v.address, ok = r.address(c.U32(), c.U16())
-	v.name = c.CString()
-	return v, ok && v.name != ""
+func (r *reader) appendVariable(list []variable, c *cursor.Cursor) []variable {
+	typ := c.U32()
+	address, placed := r.address(c.U32(), c.U16())
+	if name := c.CString(); placed && name != "" {
+		return append(list, variable{name, typ, address})
+	}
+	return list
 }

@@ -23,19 +23,24 @@ type Function struct {
 	whole  index.Function
 	starts []symbolize.Address
 	cells  []Cell
+	// recent catches most cuts that repeat, which leaves less to sort.
+	recent [256]symbolize.Address
 }
 
 // Start begins a function. Call Cut for every range, then Divide, and then fill in the cells.
 func (f *Function) Start(r symbolize.Range, scope index.ScopeID, unit index.FileID) {
 	f.whole = index.Function{Range: r, Scope: scope, Unit: unit, Inlined: f.whole.Inlined[:0], Lines: f.whole.Lines[:0]}
+	for _, at := range f.starts {
+		f.recent[byte(at)] = 0
+	}
 	f.starts = append(f.starts[:0], r.Start)
 }
 
 // Cut notes that something changes at both ends of a range.
 func (f *Function) Cut(r symbolize.Range) {
 	for _, at := range [...]symbolize.Address{r.Start, r.End} {
-		if f.whole.Contains(at) && at != f.starts[len(f.starts)-1] {
-			f.starts = append(f.starts, at)
+		if seen := &f.recent[byte(at)]; f.whole.Contains(at) && *seen != at {
+			f.starts, *seen = append(f.starts, at), at
 		}
 	}
 }
