@@ -3,12 +3,15 @@ package pdb_test
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/formats"
 	"github.com/wherefrom/wherefrom/symbolize/internal/crosstest"
 )
 
@@ -92,6 +95,35 @@ func TestFoldedFunctions(t *testing.T) {
 	got := crosstest.Outermost(t, b.Load("depot.pdb"), at("?doubled@"))
 	if got.Name != "depot::twice" || got.Symbol != "?twice@depot@@YAHH@Z" || got.Span.Line != 7 || !slices.Equal(got.Aliases, []string{"depot::doubled"}) {
 		t.Errorf("got %+v, want twice on its own line, with the alias doubled", got)
+	}
+}
+
+// Modules of this size are decoded side by side.
+func TestManyModules(t *testing.T) {
+	b := crosstest.Compile(t, "x86_64-pc-windows-msvc", "-gcodeview")
+	var objects []string
+	for _, module := range []string{"a", "b", "c", "d", "e"} {
+		source := "#include \"depot.h\"\n"
+		for i := range 210 {
+			source += fmt.Sprintf("int %s%d(int n) { return depot::clamp(n, %d); }\n", module, i, i)
+		}
+		if err := os.WriteFile(b.Path(module+".cc"), []byte(source), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		b.Run("clang", "--target=x86_64-pc-windows-msvc", "-g", "-gcodeview", "-c", module+".cc", "-o", module+".o")
+		objects = append(objects, module+".o")
+	}
+	b.LinkWindows(append(objects, "/debug")...)
+	b.Compare(b.Load("depot.pdb"), crosstest.Comparison{Code: "depot.exe", Debug: "depot.exe", Ours: base, NoColumns: true})
+
+	var first, second bytes.Buffer
+	for _, out := range []*bytes.Buffer{&first, &second} {
+		if _, err := formats.Index(out, []string{b.Path("depot.pdb")}, formats.Options{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !bytes.Equal(first.Bytes(), second.Bytes()) {
+		t.Error("one PDB gave two different indexes")
 	}
 }
 
