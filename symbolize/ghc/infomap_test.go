@@ -39,7 +39,7 @@ func (e *entry) whereFrom(layout string) whereFrom {
 var layouts = []string{"9.2", "9.2 unlinked", "9.4", "9.6", "9.8", "9.8 zstd", "9.10", "9.10 zstd", "next", "next zstd"}
 
 // writeNode lays out a module's part of the map as the runtime's IPE.h of each version declares it.
-func writeNode(s *sketch, layout string, entries []entry) (node symbolize.Address) {
+func writeNode(s *sketch, layout string, entries []entry) {
 	version, variant, _ := strings.Cut(layout, " ")
 	text, offsets := []byte(nil), map[string]uint32{}
 	intern := func(dst []byte, fields ...string) []byte {
@@ -96,19 +96,18 @@ func writeNode(s *sketch, layout string, entries []entry) (node symbolize.Addres
 	switch version {
 	case "9.2":
 	case "9.4", "9.6":
-		node = s.words(0, s.constant(text), count)
+		s.words(0, s.constant(text), count)
 		s.data = append(s.data, body...)
 	default:
 		tablesAt, entriesAt, textAt := s.words(), part(body), part(text)
 		if s.data = append(s.data, tables...); version == "next" {
 			s.words(0)
 		}
-		node = s.words(0, compressed, count, tablesAt, entriesAt, symbolize.Address(len(body)), textAt, symbolize.Address(len(text)))
+		s.words(0, compressed, count, tablesAt, entriesAt, symbolize.Address(len(body)), textAt, symbolize.Address(len(text)))
 		if version != "9.8" {
 			s.data = append(s.data, names...)
 		}
 	}
-	return node
 }
 
 func drawEntries(t *rapid.T, s *sketch) (entries []entry) {

@@ -83,8 +83,8 @@ func isModule(text string) bool {
 	return unicode.IsUpper(first) || unicode.IsTitle(first)
 }
 
-// parseConstructor reads the unit:Module.Name that every constructor's table points to.
-func parseConstructor(text string) (n name, ok bool) {
+// parseConstructor reads the unit:Module.Name that every constructor's table points to. Other text gives no name.
+func parseConstructor(text string) name {
 	unit, rest, found := strings.Cut(text, ":")
 	end := 0 // of the module, whose parts are identifiers; the name may be an operator with dots in it
 	for isModule(rest[end:]) && rest[end] != ':' {
@@ -97,9 +97,9 @@ func parseConstructor(text string) (n name, ok bool) {
 		end += length + 1
 	}
 	if !found || unit == "" || end == 0 {
-		return n, false
+		return name{}
 	}
-	return name{unit, rest[:end-1], rest[end:]}, true
+	return name{unit, rest[:end-1], rest[end:]}
 }
 
 // zDecode undoes the encoding with which GHC spells any name in letters and digits.

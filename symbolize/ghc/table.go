@@ -230,13 +230,12 @@ func (im *image) constructorText(t *table) string {
 // ownName is what a table says of itself: a constructor's name or, under -prof, a binding's.
 func (im *image) ownName(t *table) name {
 	if t.kind.isConstructor() {
-		n, _ := parseConstructor(im.constructorText(t))
-		return n
+		return parseConstructor(im.constructorText(t))
 	}
 	if im.profiled && (t.kind.isFunction() || t.kind.isThunk()) {
 		// These strings keep only the low byte of each character, so any that is not ASCII may be wrong.
 		if text := im.description(t); len(text) > 2 && text[0] == '<' && utf8.RuneCountInString(text) == len(text) && utf8.ValidString(text) {
-			n, _ := parseConstructor("-:" + text[1:len(text)-1])
+			n := parseConstructor("-:" + text[1:len(text)-1])
 			return name{module: n.module, binding: n.binding}
 		}
 	}

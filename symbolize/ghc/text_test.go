@@ -44,7 +44,7 @@ func TestParseConstructor(t *testing.T) {
 		"END_TSO_QUEUE":            {},
 		"main:Alone":               {},
 	} {
-		if got, _ := parseConstructor(text); got != want {
+		if got := parseConstructor(text); got != want {
 			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}
