@@ -81,7 +81,7 @@ func (v *visit) heapChart(r *stack.Report) (*heapChart, pager) {
 		start := 1000 * moments[0] / end
 		if len(moments) == 1 { // a lone sample would have no width
 			start = 0
-			fmt.Fprintf(&points, "1000,%.1f 0,%[1].1f 0,1000 ", 1000-1000*float64(heights[moments[0]])/top)
+			fmt.Fprintf(&points, "1000,%.1f 0,%.1[1]f 0,1000 ", 1000-1000*float64(heights[moments[0]])/top)
 		}
 		fmt.Fprintf(&points, "1000,1000 %.1f,1000", start)
 		chart.Areas = slices.Insert(chart.Areas, 0, heapArea{name, points.String(), colour})

@@ -128,6 +128,11 @@ func (v *visit) showImages(page *reportPage, images []stack.ImageReport) error {
 	images = slices.SortedStableFunc(slices.Values(images), func(a, b stack.ImageReport) int { return cmp.Compare(b.Entries, a.Entries) })
 	for _, image := range first(images, 50) {
 		view := imageView{ImageReport: image}
+		if image.Found && image.Name == "" {
+			if build, err := v.Build(v.ctx, image.BuildID); err == nil { // or else its ID serves
+				view.Name = build.Name
+			}
+		}
 		for _, candidate := range first(image.Candidates, 5) {
 			view.Choices = append(view.Choices, page.offer(candidate.BuildID, strings.Join(first(candidate.Names, 1), ""), candidate.Label))
 		}
