@@ -90,14 +90,6 @@ func (b requestBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// spoolBody is Spool for a request, which is refused unread if it declares too large a body.
-func (a *api) spoolBody(r *http.Request, limit Limit) (*Spooled, error) {
-	if err := limit.Check(r.ContentLength); err != nil {
-		return nil, err
-	}
-	return a.Spool(requestBody{r.Body}, limit)
-}
-
 // readBody passes the whole body, less a byte order mark, to use, which must not keep it.
 func readBody(r *http.Request, limit Limit, use func(body []byte) error) error {
 	if err := limit.Check(r.ContentLength); err != nil {
