@@ -136,7 +136,9 @@ func (x *indexing) fetch(ctx context.Context, file store.File) (*localFile, erro
 		return kept, nil
 	}
 	blob, err := x.store.Blobs.Open(ctx, store.OriginalKey(file.SHA256))
-	if err != nil {
+	if errors.Is(err, model.ErrNotFound) {
+		return nil, errors.Join(fmt.Errorf("%w; upload the file again", err), x.store.MarkDamaged(ctx, file.SHA256))
+	} else if err != nil {
 		return nil, err
 	}
 	defer blob.Close()

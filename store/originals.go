@@ -40,6 +40,12 @@ func (s *Store) MarkDamaged(ctx context.Context, sha256 string) error {
 	return err
 }
 
+// Damaged returns those of the hashes whose originals must be uploaded again.
+func (s *Store) Damaged(ctx context.Context, hashes []string) ([]string, error) {
+	wanted, args := among(hashes)
+	return column[string](ctx, s.reader, `SELECT sha256 FROM originals WHERE damaged AND sha256 `+wanted, args...)
+}
+
 // CollectOriginals deletes the originals that belong to no build and were last
 // uploaded, or lost their build, longer ago than grace, and returns how many they were.
 func (s *Store) CollectOriginals(ctx context.Context, grace time.Duration) (int, error) {

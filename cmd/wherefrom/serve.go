@@ -68,6 +68,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer st.Close()
+	if c.Store.DatabaseURL != "" && !c.Store.Shared() {
+		log.Warn().Msg("WHEREFROM_S3_ENDPOINT is not set, so uploads are kept in the data directory; back that up, and run no second replica")
+	}
 	url := "http://" + localAddress(listener.Addr().(*net.TCPAddr))
 	var accepting net.Listener = server.Listener{TCPListener: listener.(*net.TCPListener)}
 	if tlsConfig != nil {
