@@ -166,7 +166,7 @@ func metric(t testing.TB, s *testkit.Server, name string, labels ...string) (sum
 	if family == nil {
 		t.Fatalf("there is no metric %s in:\n%s", name, text)
 	}
-	for _, sample := range family.Metric {
+	for _, sample := range family.GetMetric() {
 		matched := 0
 		for _, label := range sample.Label {
 			if slices.Contains(labels, label.GetValue()) {
