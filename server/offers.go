@@ -55,11 +55,15 @@ func (s *Service) Offer(ctx context.Context, offer model.Offer) (*model.OfferRes
 	if err != nil {
 		return nil, err
 	}
+	damaged, err := s.store.Damaged(ctx, hashes)
+	if err != nil {
+		return nil, err
+	}
 	// The builds as they are now decide, in case one was deleted meanwhile.
 	has := map[heldKey]bool{}
 	for _, build := range builds {
 		for _, file := range build.Artifacts {
-			has[heldKey{file.SHA256, build.ID}] = true
+			has[heldKey{file.SHA256, build.ID}] = !slices.Contains(damaged, file.SHA256)
 		}
 	}
 	missing := slices.DeleteFunc(offer.Files, func(f model.OfferedFile) bool { return has[heldKey{f.SHA256, f.BuildID}] })

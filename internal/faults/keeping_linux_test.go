@@ -248,7 +248,10 @@ func TestVerifyFindsAndMends(t *testing.T) {
 	check(st.Blobs.Put(t.Context(), store.SourceKey(hashOf([]byte(sourceText))), strings.NewReader("x"), 1))
 	backend.SQL(t, `UPDATE saved_reports SET stacks = set_byte(stacks, 30, get_byte(stacks, 30) # 1)`)
 	wantCommand(t, s, false, "verify", "faults: 4", shop(1).id()+" has changed", shop(2).id()+" is missing", "/src/shop.c has changed", "cannot be read")
-	wantOK(t, shop(1).upload(t, s.Client, true))
+	// The command sends only what the server says that it lacks.
+	path := filepath.Join(t.TempDir(), "shop")
+	check(os.WriteFile(path, shop(1).file(t, "shop"), 0o600))
+	wantCommand(t, s, true, "upload "+path)
 	wantOK(t, shop(2).upload(t, s.Client, true))
 	addSource(t, s, 1)
 	backend.SQL(t, `DELETE FROM saved_reports`)
