@@ -41,8 +41,13 @@ func fromEmptyToShared(b *browser) {
 	b.see("main", "No builds yet")
 	b.audit()
 
+	b.eval(`const bar = document.querySelector(".progress");
+		new MutationObserver(() => { if (!bar.hidden) sessionStorage.progress = bar.textContent }).observe(bar, {childList: true, subtree: true}); ""`)
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("#file"), []string{writeFile(b.t, b.t.TempDir(), "shop", testkit.Sample(b.t, "shop"))}))
 	b.see(".note", "No sources were uploaded")
+	if got := b.eval(`sessionStorage.progress ?? ""`); !strings.HasPrefix(got, "Reading") {
+		b.t.Errorf("the progress bar ended at %q", got)
+	}
 	b.see(".treemap", "shop.c")
 	b.audit()
 	uploadShop(b.t, b.server)
@@ -188,6 +193,12 @@ func kindsOfReport(b *browser) {
 	b.see(".banner", "Loop of 2 functions")
 	b.see(".trace", "no frames")
 	b.audit()
+
+	b.open("/")
+	b.eval(fmt.Sprintf(`const dataTransfer = new DataTransfer();
+		dataTransfer.items.add(new File([%q], "crash.log"));
+		document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true})); ""`, shopCrash))
+	b.see(".trace", "AddressSanitizer")
 
 	for _, path := range []string{"/search?q=shop", "/builds/" + string(id) + "/files"} {
 		b.open(path)

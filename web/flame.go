@@ -82,7 +82,8 @@ type call struct {
 }
 
 const (
-	flameRow      = 20 // pixels
+	flameRow      = 20  // pixels
+	flameColumns  = 160 // characters, at the usual width
 	flameDepth    = 64
 	flameCells    = 2500
 	narrowestCell = 0.002
@@ -94,7 +95,7 @@ func callsOf(r *stack.Report, t *stack.Trace, calls []call) []call {
 		e := &t.Entries[n]
 		for i := range e.Frames {
 			f := &e.Frames[i]
-			calls = append(calls, call{name: f.Title(), module: cmp.Or(f.Module, f.Title()), inlined: f.Inlined})
+			calls = append(calls, call{name: f.Title(), module: cmp.Or(f.Module, f.Span.File, f.Title()), inlined: f.Inlined})
 		}
 		switch {
 		case len(e.Frames) > 0:
@@ -185,6 +186,18 @@ func (v *visit) flameGraph(r *stack.Report) (*flameGraph, pager) {
 
 func (a amount) part(weight int64) amount { return amount{weight, a.whole, a.unit} }
 
+// flameLabel gives a function's own name, after as much of its scope as there is room for.
+func flameLabel(name string, room int) string {
+	parts := splitName(name)
+	scope := []rune(parts.Before)
+	if room -= len(parts.Main); room < min(len(scope), 4) || len(scope) == 0 {
+		scope = nil
+	} else if room < len(scope) {
+		scope = append([]rune("…"), scope[len(scope)-room+1:]...)
+	}
+	return fmt.Sprintf("%.*s", flameColumns, string(scope)+parts.Main)
+}
+
 // drawFlames draws a call at full width under its nearest callers. It goes row by row, so that the bound on cells costs only depth.
 func (v *visit) drawFlames(graph *flameGraph, focus *call, whole amount) {
 	type placed struct {
@@ -202,8 +215,8 @@ func (v *visit) drawFlames(graph *flameGraph, focus *call, whole amount) {
 			if p.module != "" {
 				cell.Colour = int(xxh3.HashString(p.module) % colours)
 			}
-			if name := splitName(p.name); p.width > 0.02 {
-				cell.Label = fmt.Sprintf("%.160s", onlyIf(p.width*140 > float64(len(name.Before+name.Main)), name.Before)+name.Main)
+			if p.width > 0.02 {
+				cell.Label = flameLabel(p.name, int(p.width*flameColumns)-1)
 			}
 			graph.Cells = append(graph.Cells, cell)
 		}

@@ -35,6 +35,7 @@ func functions() template.FuncMap {
 		"sentence":    sentence,
 		"prose":       prose,
 		"splitName":   splitName,
+		"briefName":   briefName,
 		"splitPath":   splitPath,
 		"shortSpan":   shortSpan,
 		"isTrue":      func(b *bool) bool { return b != nil && *b },
@@ -103,6 +104,20 @@ func splitName(name string) stressed {
 		return stressed{Main: name}
 	}
 	return stressed{name[:start], name[start:end], name[end:]}
+}
+
+// briefName is splitName for a list, where templates may not bury the name.
+func briefName(name string) stressed {
+	parts := splitName(name)
+	return stressed{elide(parts.Before, 120), elide(parts.Main, 160), elide(parts.After, 80)}
+}
+
+// elide takes the middle out of a long text.
+func elide(text string, most int) string {
+	if characters := []rune(text); len(characters) > most {
+		return string(characters[:most/2]) + "…" + string(characters[len(characters)-most/2:])
+	}
+	return text
 }
 
 func splitPath(file string) stressed {

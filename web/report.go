@@ -26,7 +26,7 @@ type reportPage struct {
 	MoreImages, MoreWarnings int
 
 	// Unnamed says that the report does not name all of its builds, so that the reader may.
-	// Unmatched says that no image has a build yet.
+	// Unmatched says that the report is of little use until then.
 	Unnamed, Unmatched bool
 	Selection          report.Selection
 	Choices            []model.Build
@@ -76,7 +76,7 @@ func (v *visit) report() error {
 		Warnings: first(resolved.Warnings, 10),
 	}
 	page.MoreWarnings = len(resolved.Warnings) - len(page.Warnings)
-	if err := v.showImages(&page, resolved.Images); err != nil {
+	if err := v.showImages(&page, resolved); err != nil {
 		return err
 	}
 	switch one := v.number("stack"); {
@@ -115,7 +115,8 @@ func (p reportPage) Heading() string {
 
 // Asking says that the page asks for a build and none was named yet, which is all that the warnings would say.
 func (p reportPage) Asking() bool {
-	return p.Unmatched && len(p.Selection.BuildIDs) == 0 && p.Selection.Project == "" && p.Selection.Version == ""
+	return p.Unmatched && !slices.ContainsFunc(p.Images, func(m imageView) bool { return m.Found }) &&
+		len(p.Selection.BuildIDs) == 0 && p.Selection.Project == "" && p.Selection.Version == ""
 }
 
 // Download links to the report as the API gives it.
@@ -124,8 +125,8 @@ func (p reportPage) Download(format string) string {
 }
 
 // showImages lists the images that hold the most entries, and offers builds for those that the report does not name.
-func (v *visit) showImages(page *reportPage, images []stack.ImageReport) error {
-	images = slices.SortedStableFunc(slices.Values(images), func(a, b stack.ImageReport) int { return cmp.Compare(b.Entries, a.Entries) })
+func (v *visit) showImages(page *reportPage, r *stack.Report) error {
+	images := slices.SortedStableFunc(slices.Values(r.Images), func(a, b stack.ImageReport) int { return cmp.Compare(b.Entries, a.Entries) })
 	for _, image := range first(images, 50) {
 		view := imageView{ImageReport: image}
 		if image.Found && image.Name == "" {
@@ -142,7 +143,7 @@ func (v *visit) showImages(page *reportPage, images []stack.ImageReport) error {
 	if page.MoreImages = len(images) - len(page.Images); !page.Unnamed {
 		return nil
 	}
-	page.Unmatched = !slices.ContainsFunc(images, func(m stack.ImageReport) bool { return m.Found && m.Fit != stack.FitWrong })
+	page.Unmatched = mostlyUnresolved(r)
 	list, err := v.Builds(v.ctx, model.BuildFilter{Limit: 100})
 	if err != nil {
 		return err
@@ -158,6 +159,20 @@ func (v *visit) showImages(page *reportPage, images []stack.ImageReport) error {
 		}
 	}
 	return nil
+}
+
+func mostlyUnresolved(r *stack.Report) bool {
+	balance := 0
+	for i := range r.Stacks {
+		for n := range r.Stacks[i].Entries {
+			if len(r.Stacks[i].Entries[n].Frames) == 0 {
+				balance++
+			} else {
+				balance--
+			}
+		}
+	}
+	return balance > 0
 }
 
 func (v *visit) shareReport() error {
