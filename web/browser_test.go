@@ -120,7 +120,7 @@ func markupStaysText(b *browser) {
 		Address int `json:"address"`
 		Size    int `json:"size"`
 	}{frame, 16, 16}))
-	id, _ := upload(b.t, b.server, writeFile(b.t, dir, "<i>map", append(entry, '\n')), dir)
+	id := upload(b.t, b.server, writeFile(b.t, dir, "<i>map", append(entry, '\n')), dir)
 	reportOf := func(s stack.Stack) string {
 		s.Title, s.Addresses = markup, symbolize.AddressList{16}
 		return share(b.t, b.server.Client, stacksOf(symbolize.BuildID(id), s))

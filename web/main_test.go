@@ -49,8 +49,8 @@ func writeFile(t *testing.T, dir, name string, content []byte) string {
 	return path
 }
 
-// upload runs the command, and returns the first build and what it said beside.
-func upload(t *testing.T, s *testkit.Server, file, sourceRoot string) (id, notes string) {
+// upload runs the command, and returns the ID of the first build.
+func upload(t *testing.T, s *testkit.Server, file, sourceRoot string) string {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), testkit.Binary(t), "upload", "--json", "--url", s.URL, "--token", s.Token, "--source-root", sourceRoot, file)
 	var stderr strings.Builder
@@ -60,7 +60,7 @@ func upload(t *testing.T, s *testkit.Server, file, sourceRoot string) (id, notes
 	if err != nil || json.Unmarshal(out, &result) != nil {
 		t.Fatalf("upload: %v\n%s%s", err, out, &stderr)
 	}
-	return string(result.Builds[0].ID), stderr.String()
+	return string(result.Builds[0].ID)
 }
 
 func uploadShop(t *testing.T, s *testkit.Server) {

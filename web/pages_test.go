@@ -138,7 +138,7 @@ func TestSourcesStayInTheirRoot(t *testing.T) {
 	for i, path := range []string{"own.c", "alias.c", "out.c", "up/secret.c", "../secret.c", secret} {
 		fmt.Fprintf(&symbols, `{"address": %d, "name": "f", "span": {"file": %q, "line": 2}}`+"\n", i+1, path)
 	}
-	id, _ := upload(t, s, writeFile(t, outside, "map.jsonl", symbols.Bytes()), root)
+	id := upload(t, s, writeFile(t, outside, "map.jsonl", symbols.Bytes()), root)
 
 	u, api := signIn(t, s, s.Token), "/api/v1/builds/"+id
 	u.get(api+"/sources").want(t, http.StatusOK, `"total":6,"uploaded":2`)
