@@ -109,7 +109,7 @@ func openBzip2(w *walk, at place, content *bufio.Reader) error {
 func (w *walk) eachEntry(at place, archive io.Reader, next func() (name string, size int64, err error)) error {
 	for {
 		name, size, err := next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
@@ -283,7 +283,7 @@ func (w *walk) zipMember(at place, entry *zip.File) error {
 	}
 	// A package in it may have ended before the checksum.
 	_, err = io.CopyN(io.Discard, content, smallMember)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err

@@ -30,9 +30,9 @@ func newWalker(t testing.TB) *unpack.Walker {
 }
 
 // members returns the content of each member by its path.
-func members(w *unpack.Walker, name string, input io.Reader) (map[string]string, error) {
+func members(w *unpack.Walker, input io.Reader) (map[string]string, error) {
 	found := map[string]string{}
-	return found, w.Walk(name, input, func(m unpack.Member) error {
+	return found, w.Walk("p", input, func(m unpack.Member) error {
 		whole := bytes.Clone(m.Whole)
 		content, err := io.ReadAll(m.Content)
 		found[m.Path] = string(content)
@@ -81,12 +81,12 @@ func TestPackagesOfRealTools(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer input.Close()
-			got, err := members(newWalker(t), "p", input)
+			got, err := members(newWalker(t), input)
 			if diff := cmp.Diff(map[string]string{"p/usr/bin/a b": string(noise()), "p/usr/c": "odd"}, got); err != nil || diff != "" {
 				t.Errorf("%s: %v\n%.1000s", c.command, err, diff)
 			}
 			whole := testkit.ReadFixture(t, input.Name())
-			if _, err := members(newWalker(t), "p", bytes.NewReader(whole[:len(whole)*3/4])); !errors.Is(err, symbolize.ErrDamaged) {
+			if _, err := members(newWalker(t), bytes.NewReader(whole[:len(whole)*3/4])); !errors.Is(err, symbolize.ErrDamaged) {
 				t.Errorf("%s, cut off: got %v", c.command, err)
 			}
 		})
@@ -156,7 +156,7 @@ func TestRefusals(t *testing.T) {
 		"checksum":       {wrongSum, symbolize.ErrDamaged, "checksum"},
 		"damage inside":  {testkit.Tar(file("inner.gz", testkit.Gzip(noise())[:999])), symbolize.ErrDamaged, "p/inner is cut off"},
 	} {
-		_, err := members(newWalker(t), "p", bytes.NewReader(c.content))
+		_, err := members(newWalker(t), bytes.NewReader(c.content))
 		if !errors.Is(err, c.category) || !strings.Contains(err.Error(), c.word) {
 			t.Errorf("%s: got %v, want %v with %q", name, err, c.category, c.word)
 		}
@@ -166,7 +166,7 @@ func TestRefusals(t *testing.T) {
 func TestTheInputsErrorComesBackAsItIs(t *testing.T) {
 	broken := errors.New("hung up")
 	for _, content := range [][]byte{noise(), testkit.Deb(file("a", noise())), testkit.Zip(file("a", noise()))} {
-		if _, err := members(newWalker(t), "p", io.MultiReader(bytes.NewReader(content[:90_000]), iotest.ErrReader(broken))); !errors.Is(err, broken) || errors.Is(err, model.ErrUnavailable) {
+		if _, err := members(newWalker(t), io.MultiReader(bytes.NewReader(content[:90_000]), iotest.ErrReader(broken))); !errors.Is(err, broken) || errors.Is(err, model.ErrUnavailable) {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -188,7 +188,7 @@ func TestAnyNestingWholeOrCut(t *testing.T) {
 		const magic = 265
 		cut := rapid.IntRange(min(magic, len(content)), len(content)).Draw(t, "cut")
 		for _, size := range []int{len(content), cut} {
-			found, err := members(w, "p", iotest.DataErrReader(bytes.NewReader(content[:size])))
+			found, err := members(w, iotest.DataErrReader(bytes.NewReader(content[:size])))
 			var got []string
 			for _, text := range found {
 				got = append(got, text)
@@ -213,7 +213,7 @@ func FuzzWalk(f *testing.F) {
 	}
 	w := newWalker(f)
 	f.Fuzz(func(t *testing.T, content []byte) {
-		_, err := members(w, "p", bytes.NewReader(content))
+		_, err := members(w, bytes.NewReader(content))
 		if err != nil && !slices.ContainsFunc([]error{symbolize.ErrDamaged, symbolize.ErrTooLarge, symbolize.ErrUnsupported}, func(category error) bool { return errors.Is(err, category) }) {
 			t.Errorf("the error has no category: %v", err)
 		}

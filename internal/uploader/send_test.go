@@ -1,6 +1,7 @@
 package uploader_test
 
 import (
+	"bytes"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -19,6 +20,7 @@ import (
 	"github.com/wherefrom/wherefrom/internal/pairing"
 	"github.com/wherefrom/wherefrom/internal/testkit"
 	"github.com/wherefrom/wherefrom/internal/uploader"
+	"github.com/wherefrom/wherefrom/store"
 	"github.com/wherefrom/wherefrom/symbolize"
 )
 
@@ -87,6 +89,21 @@ func TestSend(t *testing.T) {
 			if err := files[i].Err; err == nil || !strings.Contains(err.Error(), word) {
 				t.Errorf("%s: got %v, want %q", files[i].Name, err, word)
 			}
+		}
+	})
+
+	t.Run("sends a file again whose original is damaged", func(t *testing.T) {
+		files := find(t, dir, "shop")
+		original := filepath.Join(s.DataDir, "objects", store.OriginalKey(files[0].SHA256))
+		if err := os.WriteFile(original, make([]byte, files[0].Size), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := s.Verify(t.Context(), false, ""); err != nil {
+			t.Fatal(err)
+		}
+		sender := through(t, s, io.Discard, func(int64, http.ResponseWriter, *http.Request) bool { return false })
+		if _, err := sender.Send(t.Context(), files, true); err != nil || !bytes.Equal(testkit.ReadFixture(t, original), testkit.Sample(t, "shop")) {
+			t.Errorf("the original is not restored: %v", err)
 		}
 	})
 
