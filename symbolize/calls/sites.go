@@ -3,13 +3,13 @@ package calls
 import (
 	"cmp"
 	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
@@ -71,31 +71,9 @@ func Write(b *index.Builder, sites []Site) {
 	writeTargets(b.Records(tableTargets), sites, writeTails(b.Records(tableTails), tails))
 }
 
-// sortByReturn is a radix sort, which is several times as fast as comparing on a large program's sites.
-// Of the sites that folded functions have at one address, it keeps the least.
+// sortByReturn keeps the least of the sites that folded functions have at one address.
 func sortByReturn(sites []Site) []Site {
-	const digitBits, digitMask = 12, 1<<12 - 1
-	var differing symbolize.Address
-	for i := range sites {
-		differing |= sites[i].Return ^ sites[0].Return
-	}
-	spare := make([]Site, len(sites))
-	for shift := 0; shift < bits.Len64(uint64(differing)); shift += digitBits {
-		var next [digitMask + 1]int
-		for i := range sites {
-			next[sites[i].Return>>shift&digitMask]++
-		}
-		start := 0
-		for digit, count := range next {
-			next[digit], start = start, start+count
-		}
-		for i := range sites {
-			place := &next[sites[i].Return>>shift&digitMask]
-			spare[*place] = sites[i]
-			*place++
-		}
-		sites, spare = spare, sites
-	}
+	bulk.Sort(sites, func(s *Site) uint64 { return uint64(s.Return) }, nil)
 	kept := sites[:1]
 	for _, s := range sites[1:] {
 		if last := &kept[len(kept)-1]; s.Return != last.Return {

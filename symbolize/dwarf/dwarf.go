@@ -78,7 +78,8 @@ func Read(b *index.Builder, p *object.Program) error {
 		return object.Blame(file, fmt.Errorf("%w; upload the file again", r.total.firstDamage))
 	}
 	r.summarize(&b.Summary)
-	calls.Write(b, r.total.calls)
+	sites := r.total.calls
+	b.Go(func() { calls.Write(b, sites) })
 	return nil
 }
 
@@ -92,7 +93,7 @@ func (r *reader) run(info *object.Section) error {
 	loading.Wait()
 
 	// Spare results let workers go on while an earlier, larger job holds up the adding.
-	spare := make(chan *result, 2*workers)
+	spare := make(chan *result, workers+1)
 	for range cap(spare) {
 		spare <- &result{entries: r.builder.NewEntries(index.RankDebug)}
 	}

@@ -17,13 +17,6 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize/unwind"
 )
 
-// readers run in order, so each can see what those before it cover. Ranks, not this order, decide who wins.
-func readers(haskell *ghc.Tables) []func(*index.Builder, *object.Program) error {
-	return []func(*index.Builder, *object.Program) error{
-		dwarf.Read, readOwnTables, golang.Read, unwind.Read, haskell.Read, ocaml.Read, symtab.Read,
-	}
-}
-
 // Options adjust [Index].
 type Options struct {
 	// BuildID picks the build where the files hold several, as a universal file does.
@@ -112,8 +105,13 @@ func indexSources(w io.Writer, sources []source, id symbolize.BuildID) (index.Su
 	}
 	program.Named = haskell.Named()
 	b := index.NewBuilder()
+	b.Expect(len(program.Symbols.All))
 	describeProgram(&b.Summary, program)
-	for _, read := range readers(haskell) {
+	defer b.Wait() // nothing may outlive the files' bytes
+	// Each reader can see what those before it cover. Ranks, not this order, decide who wins.
+	for _, read := range []func(*index.Builder, *object.Program) error{
+		dwarf.Read, readOwnTables, golang.Read, unwind.Start(b, program), haskell.Read, ocaml.Read, symtab.Read,
+	} {
 		if err := read(b, program); err != nil {
 			return index.Summary{}, err
 		}

@@ -11,14 +11,15 @@ import (
 // Indexing keeps most of what it allocates, in large slices without pointers, so collecting often costs
 // little and keeps the peak near what is live. A small file is done before the first collection is due.
 func TuneGC() {
-	const firstPercent = 850 // of 4 MiB
+	const firstPercent = 675 // of 4 MiB
 	debug.SetGCPercent(firstPercent)
+	useHugePages(24 << 20)
 	paceAfterNextGC()
 }
 
 // paceAfterNextGC lets garbage reach a share of the live heap, or a fixed size if that is more.
 func paceAfterNextGC() {
-	const leastPercent, leastGarbage = 10, 12 << 20
+	const leastPercent, leastGarbage = 10, 8 << 20
 	runtime.AddCleanup(new([32]byte), func(struct{}) {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)

@@ -16,6 +16,7 @@ type Builder struct {
 	Summary Summary
 
 	compressor *compressor
+	background sync.WaitGroup
 
 	keyMutex  sync.RWMutex
 	defsByKey map[DefKey]DefID
@@ -66,6 +67,13 @@ func NewBuilder() *Builder {
 	return b
 }
 
+// Expect makes room for about this many functions and variables. Call it before anything is added.
+func (b *Builder) Expect(count int) {
+	count += count / 8
+	b.ranges, b.defOrigins = make([]piece, 0, count), make([]codedScope, 0, count)
+	b.defsByHash, b.taken[RankDebug] = make(map[uint64]DefID, count), make(map[symbolize.Address]symbolize.Address, count)
+}
+
 // Records is the table of this name, in which a reader leaves what its decoder will need at lookup. Name it
 // after the package, as in "ghc.frames". Each table is for one goroutine to fill.
 func (b *Builder) Records(name string) *Records {
@@ -77,6 +85,12 @@ func (b *Builder) Records(name string) *Records {
 	}
 	return b.records[i]
 }
+
+// Go fills [Records] on another core, while other readers go on.
+func (b *Builder) Go(fill func()) { b.background.Go(fill) }
+
+// Wait waits for all that was given to Go. Finish does that too.
+func (b *Builder) Wait() { b.background.Wait() }
 
 func (b *Builder) defByKey(key DefKey) (DefID, bool) {
 	b.keyMutex.RLock()

@@ -35,6 +35,7 @@ func (b *Builder) Finish(w io.Writer) error {
 	}
 	files.flush()
 
+	b.Wait()
 	slices.SortFunc(b.records, func(x, y *Records) int { return cmp.Compare(x.name, y.name) })
 	for _, records := range b.records {
 		records.writeTo(b.compressor.table(records.name))

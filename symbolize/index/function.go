@@ -34,7 +34,7 @@ type Function struct {
 }
 
 // paintWindow is how many bytes of code are flattened at a time.
-const paintWindow = 1 << 16
+const paintWindow = 1 << 14
 
 // AddFunction crosses a function's nested scopes with its lines, which gives one row for each change of either.
 func (e *Entries) AddFunction(f Function) {

@@ -40,7 +40,7 @@ func keepsFramePointers(b *index.Builder, p *object.Program, functions []functio
 	switch {
 	case hasSection(p, ".gopclntab") || hasSection(p, ".go.buildinfo"):
 		return true, true
-	case madeBy(p, "GHC "):
+	case isHaskell(p):
 		return false, true // Haskell code keeps a stack of its own
 	case p.Executable == nil:
 		return false, false
@@ -51,15 +51,19 @@ func keepsFramePointers(b *index.Builder, p *object.Program, functions []functio
 		}
 		return len(returns) == 0 || returns[0] > f.End
 	})
-	own := ownFunctions(b, p, callers)
-	memory := object.Memory{Segments: p.Executable.Segments}
-	framed := 0
-	for _, f := range own {
-		if f.framed || p.Arch == "aarch64" && setsX29(memory.At(f.Start), f.Size()) {
-			framed++
+	own := countOwnFunctions(b, p, callers)
+	return own.framed*4 >= own.total*3, own.total > 0
+}
+
+// A census counts some functions, and those of them that have a frame pointer.
+type census struct{ total, framed int }
+
+func (c *census) addIf(counts bool, f function) {
+	if counts {
+		if c.total++; f.framed {
+			c.framed++
 		}
 	}
-	return framed*4 >= len(own)*3, len(own) > 0
 }
 
 // setsX29 looks for `add x29, sp, #N`. On aarch64 GCC's rules stay based on sp even with a frame pointer.
@@ -73,18 +77,19 @@ func setsX29(code []byte, size uint64) bool {
 	return false
 }
 
-// ownFunctions picks those that were compiled with the program, and not taken ready-made from a library.
-func ownFunctions(b *index.Builder, p *object.Program, functions []function) []function {
+// countOwnFunctions counts those that were compiled with the program, and not taken ready-made from a library.
+func countOwnFunctions(b *index.Builder, p *object.Program, functions []function) census {
 	isRust := madeBy(p, "rustc version")
 	// A static program names no loader and, unlike a library, exports next to nothing.
 	_, exports := p.Section(".dynsym")
 	const fewSymbols = 4 * 24
 	isStatic := !hasSection(p, ".interp") && (exports == nil || exports.Size <= fewSymbols)
 	if !p.Symbols.Complete && (isRust || isStatic) && !b.Summary.Lines {
-		return nil
+		return census{}
 	}
 	debugInfo := b.NewEntries(index.RankDebug)
-	var all, described, beforeLibraries []function
+	memory := object.Memory{Segments: p.Executable.Segments}
+	var all, described, beforeLibraries census
 	inLibraries := true
 	symbols := p.Symbols.All
 	for _, f := range functions {
@@ -101,28 +106,25 @@ func ownFunctions(b *index.Builder, p *object.Program, functions []function) []f
 			inLibraries = true
 			continue
 		}
-		all = append(all, f)
-		if debugInfo.Taken(f.Range) {
-			described = append(described, f)
-		}
-		if !inLibraries || name == "main" {
-			beforeLibraries = append(beforeLibraries, f)
-		}
+		code := memory.At(f.Start)
+		f.framed = f.framed || p.Arch == "aarch64" && setsX29(code, f.Size())
+		all.addIf(name != "" || !isStartUp(code), f)
+		described.addIf(debugInfo.Taken(f.Range), f)
+		beforeLibraries.addIf(!inLibraries || name == "main", f)
 	}
 	switch {
 	case isRust:
 		return all
-	case len(described) > 0:
+	case described.total > 0:
 		return described
 	case isStatic:
 		return beforeLibraries
 	}
-	return slices.DeleteFunc(all, func(f function) bool { return isStartUp(p, f) })
+	return all
 }
 
 // isStartUp recognises _start without its symbol, by how it marks the outermost frame.
-func isStartUp(p *object.Program, f function) bool {
-	code := (&object.Memory{Segments: p.Executable.Segments}).At(f.Start)
+func isStartUp(code []byte) bool {
 	code = code[:min(len(code), 8)]
 	const clearEBP, clearX29 = "\x31\xed\x49\x89", "\x1d\x00\x80\xd2"
 	return bytes.Contains(code, []byte(clearEBP)) || bytes.Contains(code, []byte(clearX29))
@@ -167,6 +169,8 @@ func hasSection(p *object.Program, name string) bool {
 		return slices.ContainsFunc(f.Sections, func(s *object.Section) bool { return s.Name == name })
 	})
 }
+
+func isHaskell(p *object.Program) bool { return madeBy(p, "GHC ") }
 
 // madeBy reports whether a compiler left its name in .comment, which stripping keeps.
 func madeBy(p *object.Program, compiler string) bool {

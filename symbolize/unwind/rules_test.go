@@ -35,7 +35,7 @@ func writeIndex(t testing.TB, p *object.Program) []byte {
 	b := index.NewBuilder()
 	b.Summary = index.Summary{Format: "elf", Arch: p.Arch, HasCode: true}
 	var out bytes.Buffer
-	if err := unwind.Read(b, p); err != nil {
+	if err := unwind.Start(b, p)(b, p); err != nil {
 		t.Fatal(err)
 	}
 	if err := b.Finish(&out); err != nil {

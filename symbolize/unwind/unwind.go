@@ -21,8 +21,29 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
 
-// Read adds what walking a program's stacks needs. Damaged call frame information costs a hint, not the build.
-func Read(b *index.Builder, p *object.Program) error {
+// Start begins to write what walking a program's stacks needs, beside the other readers. The reader that it
+// gives reports the outcome, and must follow those of debug information. Damage costs a hint, not the build.
+func Start(b *index.Builder, p *object.Program) func(*index.Builder, *object.Program) error {
+	written := make(chan *outcome, 1)
+	b.Go(func() { written <- writeTables(b, p) })
+	return func(b *index.Builder, p *object.Program) error {
+		if o := <-written; o != nil {
+			o.summarize(b, p)
+		}
+		return nil
+	}
+}
+
+// An outcome is what writing the tables showed of a program.
+type outcome struct {
+	sections  []string
+	functions []function
+	returns   []symbolize.Address
+	damage    error
+}
+
+// writeTables gives nil for a program whose stacks cannot be walked.
+func writeTables(b *index.Builder, p *object.Program) *outcome {
 	returns := calls.Read(b, p)
 	m := machineOf(p.Arch)
 	if m == nil || b.Summary.Format != "elf" {
@@ -52,17 +73,21 @@ func Read(b *index.Builder, p *object.Program) error {
 		addGoFunction(table, m, &goFunctions[i])
 	}
 	table.flush()
+	return &outcome{tables, functions, returns, damage}
+}
 
-	for _, name := range tables {
+func (o *outcome) summarize(b *index.Builder, p *object.Program) {
+	for _, name := range o.sections {
 		b.Summary.AddTable(strings.TrimPrefix(name, "."))
 	}
-	if damage != nil {
-		b.Summary.AddHint(fmt.Sprintf("some unwind rules are lost (%v), so stacks in cores and profiles may end early; upload the file as the linker wrote it", damage))
+	if o.damage != nil {
+		b.Summary.AddHint(fmt.Sprintf("some unwind rules are lost (%v), so stacks in cores and profiles may end early; upload the file as the linker wrote it", o.damage))
 	}
-	if keeps, known := keepsFramePointers(b, p, functions, returns); known {
-		SetFramePointers(&b.Summary, keeps)
+	if keeps, known := keepsFramePointers(b, p, o.functions, o.returns); known {
+		if b.Summary.FramePointers = &keeps; !isHaskell(p) { // no mode of perf walks Haskell's own stack
+			SetFramePointers(&b.Summary, keeps)
+		}
 	}
-	return nil
 }
 
 // runChecked leaves a function whose instructions are cut off without a rule from there on.
