@@ -43,7 +43,7 @@ func (s *Service) ParseReport(ctx context.Context, content io.Reader, size int64
 	if err := limit.Check(size); err != nil {
 		return nil, err
 	}
-	spooled, err := s.Spool(buffered, limit)
+	spooled, err := s.spoolThrough(io.Discard, buffered, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -73,11 +73,21 @@ func (r *limitedReader) Read(p []byte) (int, error) {
 
 // Spool copies content to the data directory and hashes it. The reader's errors come back as they are.
 func (s *Service) Spool(content io.Reader, limit Limit) (*Spooled, error) {
+	hash := sha256.New()
+	file, err := s.spoolThrough(hash, content, limit)
+	if err == nil {
+		file.SHA256 = hex.EncodeToString(hash.Sum(nil))
+	}
+	return file, err
+}
+
+// spoolThrough is Spool that shows the content to any writer, and sets no hash.
+func (s *Service) spoolThrough(hash io.Writer, content io.Reader, limit Limit) (*Spooled, error) {
 	file, err := s.newSpooled()
 	if err != nil {
 		return nil, err
 	}
-	if err := file.fill(content, limit); err != nil {
+	if err := file.fill(hash, content, limit); err != nil {
 		_ = file.Close()
 		return nil, err
 	}
@@ -89,17 +99,15 @@ type spoolBuffers [2][512 << 10]byte
 var spoolBufferPool = sync.Pool{New: func() any { return new(spoolBuffers) }}
 
 // fill hashes each chunk on another core while it writes that one and reads the next.
-func (f *Spooled) fill(content io.Reader, limit Limit) error {
+func (f *Spooled) fill(hash io.Writer, content io.Reader, limit Limit) error {
 	buffers := spoolBufferPool.Get().(*spoolBuffers)
 	defer spoolBufferPool.Put(buffers)
-	hash := sha256.New()
 	chunks := make(chan []byte) // unbuffered: once a chunk is taken, the one before is free
 	var hashing sync.WaitGroup
 	hashing.Go(func() {
 		for chunk := range chunks {
-			hash.Write(chunk)
+			_, _ = hash.Write(chunk) // a hash never fails
 		}
-		f.SHA256 = hex.EncodeToString(hash.Sum(nil))
 	})
 	defer hashing.Wait()
 	defer close(chunks)

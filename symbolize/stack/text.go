@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -37,7 +38,7 @@ func (r *Report) appendTrace(dst []byte, t *Trace) []byte {
 	}
 	for n, folded := range t.Shown {
 		e := &t.Entries[n]
-		lead := fmt.Sprintf("#%-3d %14s ", n, e.Address)
+		lead := leadOf(n, e.Address)
 		indent := strings.Repeat(" ", len(lead))
 		dst = r.appendEntry(dst, t, n, lead, indent)
 		if folded != nil {
@@ -45,6 +46,13 @@ func (r *Report) appendTrace(dst []byte, t *Trace) []byte {
 		}
 	}
 	return dst
+}
+
+// leadOf is fmt's "#%-3d %14s ", which would be much of the time that a large profile takes.
+func leadOf(n int, address symbolize.Address) string {
+	const spaces = "              "
+	number, hex := strconv.Itoa(n), address.String()
+	return "#" + number + spaces[:max(3-len(number), 0)+1] + spaces[:max(14-len(hex), 0)] + hex + " "
 }
 
 // Shown yields the places of the entries that are left when cycles are folded, each with the cycle that is folded after it, or nil.
