@@ -226,7 +226,7 @@ func TestSearch(t *testing.T) {
 		{index.SearchQuery{Text: "FUNCTION299", Limit: 2}, []string{"shop::function299", "shop::function2990"}, 11},
 		{index.SearchQuery{Text: "function299", Offset: 10, Limit: 5}, []string{"shop::function2999"}, 11},
 		{index.SearchQuery{Text: "int long unit.c", Limit: 5}, []string{"long"}, 1},
-		{index.SearchQuery{Kind: "func", Module: "unit.c", Limit: 1}, []string{"shop::function0"}, functionCount + 1},
+		{index.SearchQuery{Kind: "Function", Module: "unit.c", Limit: 1}, []string{"shop::function0"}, functionCount + 1},
 		{index.SearchQuery{Text: "long", Kind: "variable", Limit: 5}, nil, 0},
 	} {
 		result := must(ix.Search(t.Context(), c.query))(t)
