@@ -38,14 +38,15 @@ func (s *Symbol) AppendJSON(dst []byte) []byte {
 type Catalog struct {
 	Symbols []Symbol // by address
 
-	// text holds each symbol's searchable fields in lower case, so that a search is one scan of memory.
-	text   string
-	starts []int // of each symbol in text, and of the end
+	// text holds each symbol's searchable fields in lower case.
+	text    string
+	starts  []int // of each symbol in text, and of the end
+	filters []trigramFilter
 }
 
 const catalogBlock = math.MaxUint32
 
-func (c *Catalog) weight() int { return 2*len(c.text) + 224*len(c.Symbols) }
+func (c *Catalog) weight() int { return 2*len(c.text) + (224+128)*len(c.Symbols) }
 
 // Catalog lists the build's symbols. The first call fetches and demangles them all; the cache keeps the result.
 func (ix *Index) Catalog(ctx context.Context) (catalog *Catalog, err error) {
@@ -114,6 +115,7 @@ func newCatalog(symbols []Symbol) *Catalog {
 		c.starts[i+1] = text.Len()
 	}
 	c.text = text.String()
+	c.fillFilters()
 	return c
 }
 
@@ -154,17 +156,11 @@ func (c *Catalog) Search(q SearchQuery) SearchResult {
 	}
 
 	var tiers [3][]int32
-	for i := 0; i < len(c.Symbols); i++ {
-		found := strings.Index(c.text[c.starts[i]:], longest)
-		if found < 0 {
-			break
-		}
-		for found += c.starts[i]; c.starts[i+1] <= found; {
-			i++
-		}
-		text := c.text[c.starts[i]:c.starts[i+1]]
-		if q.selects(&c.Symbols[i]) && !slices.ContainsFunc(words, func(w word) bool { return !w.occursIn(text) }) {
-			tier := matchTier(text[:strings.IndexByte(text, 0)], longest, found-c.starts[i])
+	for i := range c.candidates(words) {
+		text := c.textOf(i)
+		found := strings.Index(text, longest)
+		if found >= 0 && q.selects(&c.Symbols[i]) && !slices.ContainsFunc(words, func(w word) bool { return !w.occursIn(text) }) {
+			tier := matchTier(text[:strings.IndexByte(text, 0)], longest, found)
 			tiers[tier] = append(tiers[tier], int32(i))
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/wherefrom/wherefrom/symbolize"
 )
 
@@ -30,4 +32,20 @@ func TestSearchByFieldAndKind(t *testing.T) {
 			t.Errorf("%+v: got %q, want %q", query, got, want)
 		}
 	}
+}
+
+func TestSearchFindsWhatAScanWould(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		letters := rapid.RuneFrom([]rune("abé_"))
+		word, want := rapid.StringOfN(letters, 0, 5, -1).Draw(t, "word"), 0
+		symbols := make([]Symbol, rapid.IntRange(0, 200).Draw(t, "symbols"))
+		for i := range symbols {
+			if symbols[i].Name = rapid.StringOfN(letters, 0, 12, -1).Draw(t, "name"); strings.Contains(symbols[i].Name, word) {
+				want++
+			}
+		}
+		if got := newCatalog(symbols).Search(SearchQuery{Text: word}).Total; got != want {
+			t.Fatalf("got %d symbols, want %d", got, want)
+		}
+	})
 }
