@@ -41,14 +41,20 @@ func EncodingOf(format string) (ReportEncoding, error) {
 }
 
 func (a *api) postReport(w *reply, r *http.Request) error {
+	return a.sendReport(w, r, func(q *query) (*report.Parsed, error) {
+		return a.ParseReport(r.Context(), requestBody{r.Body}, r.ContentLength, model.SelectBuilds(q.Values, report.Selection{}))
+	})
+}
+
+// sendReport checks the query before it has the stacks read, and answers with them resolved.
+func (a *api) sendReport(w *reply, r *http.Request, read func(*query) (*report.Parsed, error)) error {
 	q := queryOf(r)
 	encoding, err := EncodingOf(cmp.Or(q.Get("format"), "json"))
 	context := q.context()
 	if err := cmp.Or(q.err, err); err != nil {
 		return err
 	}
-	builds := model.SelectBuilds(q.Values, report.Selection{})
-	parsed, err := a.ParseReport(r.Context(), requestBody{r.Body}, r.ContentLength, builds)
+	parsed, err := read(q)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"net/http"
 
 	"github.com/wherefrom/wherefrom/internal/model"
@@ -32,27 +31,13 @@ func (a *api) postSharedReport(w *reply, r *http.Request) error {
 }
 
 func (a *api) getSavedReport(w *reply, r *http.Request) error {
-	q := queryOf(r)
-	encoding, err := EncodingOf(cmp.Or(q.Get("format"), "json"))
-	context := q.context()
-	if err := cmp.Or(q.err, err); err != nil {
-		return err
-	}
-	_, parsed, err := a.SavedReport(r.Context(), pathParam(r, "id"))
-	if err != nil {
-		return err
-	}
-	parsed.Builds = model.SelectBuilds(q.Values, parsed.Builds)
-	resolved, err := a.ResolveReport(r.Context(), parsed)
-	if err != nil {
-		return err
-	}
-	if err := a.QuoteReport(r.Context(), resolved, context); err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", encoding.ContentType)
-	w.Header()["X-Content-Type-Options"] = noSniff
-	return encoding.Write(w, resolved)
+	return a.sendReport(w, r, func(q *query) (*report.Parsed, error) {
+		_, parsed, err := a.SavedReport(r.Context(), pathParam(r, "id"))
+		if err == nil {
+			parsed.Builds = model.SelectBuilds(q.Values, parsed.Builds)
+		}
+		return parsed, err
+	})
 }
 
 func (a *api) deleteSavedReport(w *reply, r *http.Request) error {
