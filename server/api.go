@@ -69,9 +69,11 @@ var (
 // handler answers a request, or returns the error to answer with.
 type handler func(w *reply, r *http.Request) error
 
-// route adds a route under /api/v1. A flat tree spares each request a second router.
+// route adds a route under /api/v1, with and without a slash at its end. A flat tree spares each request a second router.
 func (a *api) route(method, path string, scopes []model.Scope, h handler) {
-	a.router.Method(method, "/api/v1"+path, a.handle(scopes, h))
+	handle := a.handle(scopes, h)
+	a.router.Method(method, "/api/v1"+path, handle)
+	a.router.Method(method, "/api/v1"+path+"/", handle)
 }
 
 // handle is the one layer around every route: it sheds load, checks the token,

@@ -12,7 +12,7 @@ import (
 func (a *api) artifactRoutes() {
 	a.route(http.MethodPut, "/artifacts/{name}", uploaders, a.putArtifact)
 	// So that a missing name is told apart from a wrong URL.
-	a.route(http.MethodPut, "/artifacts/", uploaders, a.putArtifact)
+	a.route(http.MethodPut, "/artifacts", uploaders, a.putArtifact)
 	a.route(http.MethodPost, "/artifacts", uploaders, a.offerArtifacts)
 }
 

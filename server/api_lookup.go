@@ -23,7 +23,7 @@ func (a *api) getAddress(w *reply, r *http.Request) error {
 	q := queryOf(r)
 	request := model.ResolveRequest{
 		Addresses:       symbolize.AddressList{address},
-		ReturnAddresses: q.flag("return_address", false),
+		ReturnAddresses: q.flag("return_address", q.flag("return_addresses", false)), // the latter is resolve's spelling
 		LoadBias:        q.address("load_bias"),
 	}
 	context := q.context()
@@ -53,6 +53,9 @@ func (a *api) postResolve(w *reply, r *http.Request) error {
 	context := q.context()
 	if err := cmp.Or(err, q.err); err != nil {
 		return err
+	}
+	if q.Has("load_bias") || q.Has("return_address") || q.Has("return_addresses") {
+		return model.Errorf(symbolize.ErrInvalid, "this route takes load_bias and return_addresses in the body, not in the query")
 	}
 	locations, err := a.Resolve(r.Context(), pathParam(r, "id"), request)
 	if err != nil {
@@ -84,14 +87,20 @@ func decodeResolve(body []byte) (model.ResolveRequest, error) {
 			body = append([]byte("{"), more...)
 		}
 	}
-	full := request // only this copy moves to the heap
-	if err := decodeJSON(body, &full); err != nil {
-		return full, err
+	full := struct { // only this copy moves to the heap
+		model.ResolveRequest
+		LoadBias *symbolize.Address `json:"load_bias"` // which may be null
+	}{ResolveRequest: request}
+	if err := decodeLookup(body, &full); err != nil {
+		return request, err
 	}
 	if full.Addresses == nil {
-		return full, model.Errorf(symbolize.ErrInvalid, `the body has no addresses; send {"addresses": ["0x417da8"]}`)
+		return request, model.Errorf(symbolize.ErrInvalid, `the body has no addresses; send {"addresses": ["0x417da8"]}`)
 	}
-	return full, nil
+	if request = full.ResolveRequest; full.LoadBias != nil {
+		request.LoadBias = *full.LoadBias
+	}
+	return request, nil
 }
 
 // cutAddresses splits a body that begins {"addresses": [ after the first ].
@@ -125,8 +134,12 @@ func (a *api) postStacks(w *reply, r *http.Request) error {
 	var request stack.Request
 	q := queryOf(r)
 	context := q.context()
-	if err := cmp.Or(q.err, readJSON(r, a.settings.Lookup.bodyLimit(), &request)); err != nil {
+	err := readBody(r, a.settings.Lookup.bodyLimit(), func(body []byte) error { return decodeLookup(body, &request) })
+	if err := cmp.Or(q.err, err); err != nil {
 		return err
+	}
+	if request.Stacks == nil {
+		return model.Errorf(symbolize.ErrInvalid, `the body has no stacks; send {"images": [{"build_id": "…"}], "stacks": [{"addresses": ["0x417da8"]}]}`)
 	}
 	report, err := a.Stacks(r.Context(), request)
 	if err != nil {

@@ -117,7 +117,7 @@ func readJSON(r *http.Request, limit Limit, value any) error {
 	return readBody(r, limit, func(body []byte) error { return decodeJSON(body, value) })
 }
 
-// decodeJSON refuses unknown fields: a misspelt load_bias would give plausible wrong lines.
+// decodeJSON refuses unknown fields, since a misspelt one would silently have no effect.
 func decodeJSON(body []byte, value any) error {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
@@ -125,6 +125,11 @@ func decodeJSON(body []byte, value any) error {
 	if err == nil && len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
 		err = errors.New("more follows the first value")
 	}
+	return explainJSON(err)
+}
+
+// explainJSON turns a decoder's error, if any, into one for the client.
+func explainJSON(err error) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return model.Errorf(symbolize.ErrInvalid, "%s cannot be a JSON %s; see /api/v1/openapi.json", cmp.Or(mismatch.Field, "the body"), mismatch.Value)
 	}

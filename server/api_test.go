@@ -16,12 +16,13 @@ import (
 	"github.com/wherefrom/wherefrom/internal/model"
 )
 
-// apiRoutes lists the routes as "GET /builds/{id}", with a handler that has no store.
+// apiRoutes lists the routes as "GET /builds/{id}", less other spellings and the one that only says
+// that an upload has no name, with a handler that has no store.
 func apiRoutes(t *testing.T) (http.Handler, []string) {
 	handler := (&Service{log: zerolog.Nop()}).Handler()
 	var routes []string
 	err := chi.Walk(handler.(chi.Routes), func(method, route string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
-		if path, ok := strings.CutPrefix(route, "/api/v1"); ok && !strings.HasSuffix(path, "/") {
+		if path, ok := strings.CutPrefix(route, "/api/v1"); ok && !strings.HasSuffix(path, "/") && method+path != "PUT/artifacts" {
 			routes = append(routes, method+" "+path)
 		}
 		return nil

@@ -30,7 +30,7 @@ type Receipt struct {
 
 func checkUpload(upload model.Upload) error {
 	if upload.Name == "" {
-		return model.Errorf(symbolize.ErrInvalid, "the file has no name; put it at the end of the path, as in /api/v1/artifacts/app")
+		return model.Errorf(symbolize.ErrInvalid, "the file has no name; put it at the end of the path, as in /api/v1/artifacts/app; curl -T adds it to a path that ends in a slash")
 	}
 	return cmp.Or(model.CheckText("the file's name", upload.Name), upload.Check())
 }

@@ -37,6 +37,7 @@ func testSpellings(t *testing.T, s *testkit.Server) {
 		shopPath + "/addresses/0x40113a",
 		"/builds/5109C0DE-5109-C0DE-5109-C0DE5109C0DE/addresses/000000000040113A",
 		shopPath + "00000000/addresses/40113a",
+		shopPath + "/addresses/40113a/",
 	} {
 		got, err := client.Call[symbolize.Location](t.Context(), s.Client, client.Request{Method: http.MethodGet, Path: path})
 		if err != nil || !cmp.Equal(*got, want) {
@@ -48,6 +49,8 @@ func testSpellings(t *testing.T, s *testkit.Server) {
 		"\ufeff{\r\n  \"addresses\" : [\r\n \"0X40113A\"\r\n ]\r\n}\r\n",
 		`{"addresses":[4198714],"load_bias":"0"}`,
 		`{"return_addresses":false,"addresses":["40113a"]}`,
+		`{"addresses":["40113a"],"load_bias":null,"return_addresses":null}`,
+		`{"addresses":["40113a"],"comment":{"load_bias":1},"payload":[]}`,
 	} {
 		var got struct{ Results []symbolize.Location }
 		answer, err := call(t, s.Client, http.MethodPost, shopPath+"/resolve", body)
@@ -69,6 +72,13 @@ func testResolveOptions(t *testing.T, s *testkit.Server) {
 	if chain(got[0]) != "main:24" || got[0].Address != bias+testkit.ShopReturn || strings.Contains(chain(got[1]), "total") || got[2].Status != symbolize.StatusNotFound {
 		t.Errorf("got %+v", got)
 	}
+	for _, flag := range []string{"return_address", "return_addresses"} {
+		if answer := must(call(t, s.Client, http.MethodGet, shopPath+"/addresses/401126", "", flag, "true")); strings.Contains(answer, "total") {
+			t.Errorf("%s: got %s", flag, answer)
+		}
+	}
+	_, err := call(t, s.Client, http.MethodPost, shopPath+"/resolve", `{"addresses":["1"]}`, "load_bias", "1000")
+	wantProblem(t, err, 400, "in the body")
 }
 
 // testBatch asks for more than one buffer's worth.
@@ -112,6 +122,12 @@ func testBadLookups(t *testing.T, s *testkit.Server) {
 		{"POST", shopPath + "/resolve", `{}`, 400, "addresses"},
 		{"POST", shopPath + "/resolve", ``, 400, "empty"},
 		{"POST", "/stacks", `{"stacks":[{"addresses":["nope"]}]}`, 400, "nope"},
+		{"POST", "/stacks", `{"pid":1,"stacks":[{"addresses":["nope"]}]}`, 400, "nope"},
+		{"POST", "/stacks", `{"images":[{"path":"a","imageBase":"1"}],"stacks":[]}`, 400, "imageBase"},
+		{"POST", "/stacks", `{"stacks":[{"addresses":["1"],"return_addresses":true}]}`, 400, "return_addresses"},
+		{"POST", "/stacks", `{"load_bias":"1","stacks":[]}`, 400, "load_bias"},
+		{"POST", "/stacks", `{"threads":[]}`, 400, "no stacks"},
+		{"PUT", "/artifacts", "x", 400, "no name"},
 	} {
 		_, err := call(t, s.Client, c.method, c.path, c.body)
 		wantProblem(t, err, c.status, c.word)
@@ -120,8 +136,9 @@ func testBadLookups(t *testing.T, s *testkit.Server) {
 
 func testStacks(t *testing.T, s *testkit.Server) {
 	body := fmt.Sprintf(`{
-		"images": [{"build_id": %q}, {"build_id": "0123abcd", "base": "0x7f0000", "start": "0x7f0000", "end": "0x7f8000"}],
-		"stacks": [{"addresses": ["0x40113a", "0x40118b", "0x7f1000"]}]}`, testkit.ShopID)
+		"pid": 7, "start_time": 0,
+		"images": [{"build_id": %q, "path": "/bin/shop"}, {"build_id": "0123abcd", "base": "0x7f0000", "start": "0x7f0000", "end": "0x7f8000"}],
+		"stacks": [{"thread": 8, "addresses": ["0x40113a", "0x40118b", "0x7f1000"]}]}`, testkit.ShopID)
 	var report stack.Report
 	if err := json.Unmarshal([]byte(must(call(t, s.Client, http.MethodPost, "/stacks", body))), &report); err != nil {
 		t.Fatal(err)

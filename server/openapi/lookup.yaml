@@ -34,7 +34,6 @@ paths:
             schema:
               type: object
               required: [addresses]
-              additionalProperties: false
               properties:
                 addresses: {type: array, items: {$ref: "#/components/schemas/Address"}}
                 return_addresses: {type: boolean, description: Resolve the call before each address.}
