@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/wherefrom/wherefrom/internal/model"
-	"github.com/wherefrom/wherefrom/symbolize"
 )
 
 type buildsCommand struct {
@@ -54,6 +52,7 @@ func (c *showBuildCommand) Run(ctx context.Context) error {
 
 type pinBuildCommand struct {
 	IDs []string `arg:"" name:"id" help:"The builds' IDs."`
+	output
 	connection
 }
 
@@ -63,13 +62,16 @@ func (c *pinBuildCommand) Run(ctx context.Context, parsed *kong.Context) error {
 		if err := c.client().Pin(ctx, id, verb == "pin"); err != nil {
 			return err
 		}
-		fmt.Println(verb+"ned", symbolize.Printable(id))
+		if err := c.print(change{Action: verb + "ned", BuildID: id}); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 type deleteBuildCommand struct {
 	IDs []string `arg:"" name:"id" help:"The builds' IDs."`
+	output
 	connection
 }
 
@@ -78,7 +80,9 @@ func (c *deleteBuildCommand) Run(ctx context.Context) error {
 		if err := c.client().DeleteBuild(ctx, id); err != nil {
 			return err
 		}
-		fmt.Println("deleted", symbolize.Printable(id))
+		if err := c.print(change{Action: "deleted", BuildID: id}); err != nil {
+			return err
+		}
 	}
 	return nil
 }

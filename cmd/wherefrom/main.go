@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -50,11 +51,8 @@ func main() {
 		kong.Vars{"data_dir": defaultDataDir(), "listen": defaultListen},
 		kong.BindTo(context.Background(), (*context.Context)(nil)),
 	)
-	args := os.Args[1:]
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
-	command, err := parser.Parse(args)
+	unsetEmptySettings()
+	command, err := parser.Parse(arguments())
 	if err != nil {
 		printError(fmt.Errorf("%w; see --help", err))
 		os.Exit(exitUsage)
@@ -64,6 +62,30 @@ func main() {
 			printError(err)
 		}
 		os.Exit(exitFailure)
+	}
+}
+
+// arguments takes the usual ways of asking for help and the version, too.
+func arguments() []string {
+	switch args := os.Args[1:]; {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return append(args[1:], "--help")
+	case len(args) == 1 && args[0] == "--version":
+		return []string{"version"}
+	default:
+		return args
+	}
+}
+
+// unsetEmptySettings gives an empty variable, as CI and Compose pass for a missing one, its default.
+// An empty WHEREFROM_LISTEN would otherwise mean every interface.
+func unsetEmptySettings() {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "WHEREFROM_") {
+			_ = os.Unsetenv(name) // the name is a valid one
+		}
 	}
 }
 
@@ -82,4 +104,15 @@ func (o output) print(answer interface{ AppendText(dst []byte) []byte }) error {
 	}
 	_, err := os.Stdout.Write(answer.AppendText(nil))
 	return err
+}
+
+// change is the answer of a command whose route gives none.
+type change struct {
+	Action  string `json:"action"`
+	BuildID string `json:"build_id,omitempty"`
+	Name    string `json:"name,omitempty"`
+}
+
+func (c change) AppendText(dst []byte) []byte {
+	return fmt.Appendln(dst, c.Action, symbolize.Printable(c.BuildID+c.Name))
 }

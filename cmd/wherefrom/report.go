@@ -19,8 +19,8 @@ import (
 type reportCommand struct {
 	File    string   `arg:"" optional:"" help:"A crash text, log, core or profile. Without it, standard input is read."`
 	Build   []string `sep:"none" placeholder:"BUILD" help:"A build that ran, where the report has no IDs: an ID, or a local binary or debug file, which needs no server. Repeatable."`
-	Project string   `help:"Match modules to the builds uploaded with this project."`
-	Version string   `help:"Match modules to the builds uploaded with this version."`
+	Project string   `placeholder:"NAME" help:"Match modules to the builds uploaded with this project."`
+	Version string   `placeholder:"VERSION" help:"Match modules to the builds uploaded with this version."`
 	Format  string   `enum:"text,json,pprof,folded" default:"text" help:"What to print: ${enum}."`
 	output
 	connection

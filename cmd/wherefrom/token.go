@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/wherefrom/wherefrom/internal/model"
-	"github.com/wherefrom/wherefrom/symbolize"
 )
 
 type tokenCommand struct {
@@ -44,6 +42,7 @@ func (c *listTokensCommand) Run(ctx context.Context) error {
 
 type revokeTokenCommand struct {
 	Name string `arg:"" help:"The token's name."`
+	output
 	connection
 }
 
@@ -51,6 +50,5 @@ func (c *revokeTokenCommand) Run(ctx context.Context) error {
 	if err := c.client().RevokeToken(ctx, c.Name); err != nil {
 		return err
 	}
-	fmt.Println("revoked", symbolize.Printable(c.Name))
-	return nil
+	return c.print(change{Action: "revoked", Name: c.Name})
 }

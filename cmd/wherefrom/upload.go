@@ -94,7 +94,9 @@ func (c *uploadCommand) Run(ctx context.Context) error {
 		}
 	}
 	if err == nil {
-		sender.Progress.Println(c.outcome(sender, len(files)-len(failures)))
+		if good := len(files) - len(failures); good > 0 {
+			sender.Progress.Println(c.outcome(sender, good))
+		}
 		failures = append(failures, c.finish(ctx, sender, files, builds)...)
 		err = c.print(&uploadSummary{Builds: builds})
 	}
