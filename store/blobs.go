@@ -25,11 +25,8 @@ type Blobs interface {
 	Delete(ctx context.Context, key string) error
 }
 
-// Blob is an open object.
-type Blob interface {
-	io.ReadSeekCloser
-	io.ReaderAt
-}
+// Blob is an open object. It has no ReadAt, as the S3 client's fails for good once it has met the object's end.
+type Blob = io.ReadSeekCloser
 
 func blobError(key string, err error, missing bool) error {
 	switch {

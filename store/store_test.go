@@ -101,7 +101,8 @@ func TestBlobs(t *testing.T) {
 		size := must(blob.Seek(0, io.SeekEnd))
 		must(blob.Seek(7, io.SeekStart))
 		tail := must(io.ReadAll(blob))
-		middle := must(io.ReadAll(io.NewSectionReader(blob, 2, 3)))
+		must(blob.Seek(2, io.SeekStart))
+		middle := must(io.ReadAll(io.LimitReader(blob, 3)))
 		if size != 10 || string(tail) != "789" || string(middle) != "234" {
 			t.Errorf("got the size %d, the tail %q and the middle %q", size, tail, middle)
 		}
