@@ -1,7 +1,6 @@
 package golang
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -52,7 +51,7 @@ func findTable(f *object.File, memory *object.Memory) *table {
 	}
 	for _, magic := range [...]uint32{magic120, magic118} {
 		for _, segment := range memory.Segments {
-			for header := range occurrences(segment, append(order.AppendUint32(nil, magic), 0, 0)) {
+			for header := range segment.Occurrences(append(order.AppendUint32(nil, magic), 0, 0)) {
 				t := &table{memory: memory, bias: f.TableBias, isOld: magic == magic118}
 				if module, found := t.findModule(header, order); found {
 					t.read(header, module)
@@ -65,17 +64,6 @@ func findTable(f *object.File, memory *object.Memory) *table {
 }
 
 // occurrences yields each address at which a segment holds a pattern.
-func occurrences(s object.Segment, pattern []byte) func(func(symbolize.Address) bool) {
-	return func(yield func(symbolize.Address) bool) {
-		for at := 0; ; at++ {
-			found := bytes.Index(s.Data[at:], pattern)
-			if at += found; found < 0 || !yield(s.Address+symbolize.Address(at)) {
-				return
-			}
-		}
-	}
-}
-
 // word reads the i'th word at an address, or 0.
 func (t *table) word(address symbolize.Address, i int) symbolize.Address {
 	value, _ := t.memory.Pointer(address + symbolize.Address(i*t.memory.PointerSize))
@@ -97,7 +85,7 @@ func (t *table) findModule(header symbolize.Address, order binary.AppendByteOrde
 		pointer = order.AppendUint32(nil, uint32(header-t.bias))
 	}
 	for _, segment := range slices.Backward(t.memory.Segments) {
-		for module := range occurrences(segment, pointer) {
+		for module := range segment.Occurrences(pointer) {
 			if t.word(module, moduleNames)+t.bias == header+t.word(header+8, headerNames) {
 				return module, true
 			}

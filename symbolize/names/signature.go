@@ -16,15 +16,21 @@ func FromSignature(text string) string {
 	if i := len(name) - len("::h0123456789abcdef"); i > 0 && name[i:i+3] == "::h" && strings.Trim(name[i+3:], "0123456789abcdef") == "" {
 		return name[:i] // Rust's hash
 	}
+	bare := WithoutParameters(name)
+	// Only templates are demangled with their result, and the static functions of a PDB.
+	if bare != name && (strings.HasSuffix(bare, ">") || strings.HasPrefix(bare, "static ")) {
+		return trimResult(bare)
+	}
+	return bare
+}
+
+// WithoutParameters drops the list of parameters at the end of a name, and what qualifies it.
+func WithoutParameters(name string) string {
 	open := parameterList(name)
-	if open <= 0 || name[open-1] == ' ' || strings.HasSuffix(name[:open], "::operator") {
+	if open <= 0 || name[open-1] == ' ' || name[:open] == "operator" || strings.HasSuffix(name[:open], "::operator") {
 		return name
 	}
-	// Only templates are demangled with their result, and the static functions of a PDB.
-	if name = name[:open]; strings.HasSuffix(name, ">") || strings.HasPrefix(name, "static ") {
-		return trimResult(name)
-	}
-	return name
+	return name[:open]
 }
 
 // parameterList finds the parenthesis that opens the parameters at the end of a text, or gives -1.

@@ -53,3 +53,17 @@ func TestScopeSet(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutParameters(t *testing.T) {
+	for name, want := range map[string]string{
+		"int net::sum<int>(int, int) const &": "int net::sum<int>",
+		"Less::operator()(int, int) const":    "Less::operator()",
+		"Less::operator()":                    "Less::operator()",
+		"operator()":                          "operator()",
+		"main.(*Truck).Cost":                  "main.(*Truck).Cost",
+	} {
+		if got := names.WithoutParameters(name); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}

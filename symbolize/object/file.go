@@ -2,7 +2,9 @@
 package object
 
 import (
+	"bytes"
 	"io"
+	"iter"
 	"slices"
 
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -48,6 +50,18 @@ type File struct {
 type Segment struct {
 	symbolize.Segment
 	Data []byte
+}
+
+// Occurrences yields the address of each place where some bytes stand in the segment.
+func (s *Segment) Occurrences(pattern []byte) iter.Seq[symbolize.Address] {
+	return func(yield func(symbolize.Address) bool) {
+		for at := 0; ; at++ {
+			found := bytes.Index(s.Data[at:], pattern)
+			if at += found; found < 0 || !yield(s.Address+symbolize.Address(at)) {
+				return
+			}
+		}
+	}
 }
 
 // Section is the first section of this name whose bytes are in the file, or nil.

@@ -1,7 +1,6 @@
 package ocaml
 
 import (
-	"bytes"
 	"iter"
 	"slices"
 
@@ -39,17 +38,16 @@ func findTables(p *object.Program, symbols *unitSymbols) *frameTables {
 	return parseTables(memory, slices.Clone(symbols.tables))
 }
 
-// occurrences yields each place in the writable data where some bytes stand at a multiple of 8.
-func occurrences(segments []object.Segment, pattern []byte) iter.Seq2[*object.Segment, int] {
+// alignedInData yields each place in the writable data where some bytes stand at a multiple of 8.
+func alignedInData(segments []object.Segment, pattern []byte) iter.Seq2[*object.Segment, int] {
 	return func(yield func(*object.Segment, int) bool) {
 		for i := range segments {
 			s := &segments[i]
-			for at := 0; s.Writable; at++ {
-				next := bytes.Index(s.Data[at:], pattern)
-				if next < 0 {
-					break
-				}
-				if at += next; (s.Address+symbolize.Address(at))%8 == 0 && !yield(s, at) {
+			if !s.Writable {
+				continue
+			}
+			for address := range s.Occurrences(pattern) {
+				if address%8 == 0 && !yield(s, int(address-s.Address)) {
 					return
 				}
 			}
@@ -62,7 +60,7 @@ func occurrences(segments []object.Segment, pattern []byte) iter.Seq2[*object.Se
 func systemTables(f *object.File) map[symbolize.Address]bool {
 	const header = 16 // the count and a return address
 	found := map[symbolize.Address]bool{}
-	for s, at := range occurrences(f.Segments, []byte("\xff\xff\x00\x00\x00\x00\x00\x00")) {
+	for s, at := range alignedInData(f.Segments, []byte("\xff\xff\x00\x00\x00\x00\x00\x00")) {
 		if at < header {
 			continue
 		}
@@ -145,7 +143,7 @@ func (t *frameTables) nameUnits(symbols *unitSymbols) {
 // linkedNames finds the marshalled list of 4-tuples whose last fields, joined, name the units in order.
 func (t *frameTables) linkedNames(count int) []string {
 	tries := 0
-	for s, at := range occurrences(t.memory.Segments, []byte(marshal.Magic)) {
+	for s, at := range alignedInData(t.memory.Segments, []byte(marshal.Magic)) {
 		if names, err := decodeGlobalsMap(s.Data[at:], count); err == nil {
 			return names
 		}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/names"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
 
@@ -104,7 +105,7 @@ func (r *logReader) readEuFrame(address symbolize.Address, rest string, i, proce
 		}
 	}
 	if name != "" {
-		f.Known = []symbolize.Frame{told(withoutParameters(name), span)}
+		f.Known = []symbolize.Frame{told(names.WithoutParameters(name), span)}
 	}
 	return f, last
 }

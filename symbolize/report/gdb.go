@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/names"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
 
@@ -122,7 +123,7 @@ func (r *logReader) readGDBFrame(rest string, i int) (f stack.Frame, library str
 	}
 	f = stack.Frame{Address: hexOf(m[1]), Role: stack.Return}
 	if m[2] != "??" {
-		f.Known = []symbolize.Frame{told(withoutParameters(m[2]), spanOf(m[3]))}
+		f.Known = []symbolize.Frame{told(names.WithoutParameters(m[2]), spanOf(m[3]))}
 	}
 	return f, m[4], last, true
 }

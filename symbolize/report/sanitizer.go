@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/names"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
 
@@ -113,28 +114,8 @@ func (r *logReader) readSanitizerFrame(rest string, process int) (f stack.Frame,
 	if last > 0 && (span.Line > 0 || strings.Contains(rest[last:], "/")) {
 		rest = rest[:last]
 	}
-	if name := withoutParameters(strings.TrimSpace(rest)); name != "" && name != "<null>" && !strings.Contains(rest, "<unknown module>") {
+	if name := names.WithoutParameters(strings.TrimSpace(rest)); name != "" && name != "<null>" && !strings.Contains(rest, "<unknown module>") {
 		f.Known = []symbolize.Frame{told(name, span)}
 	}
 	return f, true
-}
-
-// withoutParameters drops the last list in parentheses, and what qualifies it.
-func withoutParameters(name string) string {
-	trimmed := strings.TrimSuffix(name, " const")
-	if !strings.HasSuffix(trimmed, ")") {
-		return name
-	}
-	depth := 0
-	for i := len(trimmed) - 1; i > 0; i-- {
-		switch trimmed[i] {
-		case ')':
-			depth++
-		case '(':
-			if depth--; depth == 0 {
-				return trimmed[:i]
-			}
-		}
-	}
-	return name
 }
