@@ -22,6 +22,7 @@ func (f *file) dynamic() map[elf.DynTag]uint64 {
 			}
 			values[tag] = c.Uint(f.PointerSize)
 		}
+		break // a file has only one
 	}
 	return values
 }

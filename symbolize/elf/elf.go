@@ -61,7 +61,7 @@ func parse(in object.Input) *file {
 		f.Sections = append(f.Sections, section)
 		f.Executable = f.Executable || section.Code && len(section.Data) > 0
 	}
-	f.CheckInflated(in)
+	f.CheckSizes(in)
 	f.Executable = f.Executable || len(header.Sections) == 0
 	for _, p := range header.Progs {
 		if p.Type != elf.PT_LOAD {
@@ -79,7 +79,7 @@ func parse(in object.Input) *file {
 	return f
 }
 
-// checkHeaders refuses section names that are compressed, which debug/elf would inflate to any size.
+// checkHeaders refuses section names that are compressed or overlap, which debug/elf would inflate or copy to any size.
 func checkHeaders(data []byte) {
 	const headerSize = 52
 	if len(data) < headerSize {
@@ -106,6 +106,23 @@ func checkHeaders(data []byte) {
 	}
 	if c.Pos = int(table+names*size) + 8; elf.SectionFlag(c.Uint(word))&elf.SHF_COMPRESSED != 0 {
 		cursor.Fail("its section names are compressed")
+	}
+	if names == uint64(elf.SHN_UNDEF) {
+		return
+	}
+	c.Pos += word
+	text := object.Input{Data: data}.Part(c.Uint(word), c.Uint(word))
+	if count == 0 { // it is too large for the header, and stands as the first section's size
+		c.Pos = int(table) + 8 + 3*word
+		count = c.Uint(word)
+	}
+	room := 4 * len(data) // one name may be the end of another
+	for i := range count {
+		c.Pos = int(table + i*size)
+		name, _, _ := bytes.Cut(text[c.U32():], []byte{0})
+		if room -= len(name) + 1; room < 0 {
+			cursor.Fail("its section names overlap")
+		}
 	}
 }
 

@@ -49,27 +49,40 @@ func Notes(data []byte, bigEndian bool, align uint64) iter.Seq[Note] {
 }
 
 // notes reads through section headers, which stay true in a debug file, and failing those, program headers.
-func (f *file) notes() (notes []Note) {
+func (f *file) notes(yield func(Note) bool) {
+	room := 4 * len(f.input.Data) // bounds the work on headers that all claim the same bytes
+	read := func(data []byte, align uint64) bool {
+		if room -= len(data); room < 0 {
+			cursor.Fail("its notes overlap")
+		}
+		for note := range Notes(data, f.BigEndian, align) {
+			if !yield(note) {
+				return false
+			}
+		}
+		return true
+	}
 	for i, s := range f.header.Sections {
-		if s.Type == elf.SHT_NOTE {
-			notes = slices.AppendSeq(notes, Notes(f.Sections[i].Data, f.BigEndian, s.Addralign))
+		if s.Type == elf.SHT_NOTE && !read(f.Sections[i].Data, s.Addralign) {
+			return
 		}
 	}
 	for _, p := range f.header.Progs {
-		if p.Type == elf.PT_NOTE && f.Executable {
-			notes = slices.AppendSeq(notes, Notes(f.input.Part(p.Off, p.Filesz), f.BigEndian, p.Align))
+		if p.Type == elf.PT_NOTE && f.Executable && !read(f.input.Part(p.Off, p.Filesz), p.Align) {
+			return
 		}
 	}
-	return notes
 }
 
 func (f *file) identify() {
-	for _, note := range f.notes() {
+	const maxAliases = 16
+	for note := range f.notes {
 		switch {
 		case note.Owner == "GNU" && note.Type == NoteGNUBuildID && f.BuildID == "" && isBuildID(note.Data):
 			f.BuildID = symbolize.BuildID(hex.EncodeToString(note.Data))
 			f.Aliases = append(f.Aliases, Aliases(note.Data)...)
-		case note.Owner == "Go" && note.Type == noteGoBuildID && object.IsGoBuildID(string(note.Data)) && !slices.Contains(f.Aliases, string(note.Data)):
+		case note.Owner == "Go" && note.Type == noteGoBuildID && len(f.Aliases) < maxAliases &&
+			object.IsGoBuildID(string(note.Data)) && !slices.Contains(f.Aliases, string(note.Data)):
 			f.Aliases = append(f.Aliases, string(note.Data))
 		}
 	}
@@ -111,6 +124,10 @@ func (f *file) findSupplement() {
 	if link := f.Section(".gnu_debugaltlink"); link != nil {
 		id = link.Data[len(cursor.CString(link.Data, 0))+1:]
 	} else if sup := f.Section(".debug_sup"); sup != nil {
+		const maxSize = 64 << 10 // it holds a path and a checksum
+		if sup.Size > maxSize {
+			cursor.Fail("section .debug_sup is said to hold %d bytes", sup.Size)
+		}
 		data, err := sup.Bytes()
 		cursor.Check(err)
 		c := f.cursor(data)

@@ -117,7 +117,7 @@ func open(in object.Input, start uint64) *object.File {
 			f.readSegment(fields)
 		}
 	}
-	f.CheckInflated(in)
+	f.CheckSizes(in)
 	f.identify()
 	f.Symbols, f.Relocate, f.Read = f.symbols, f.relocate, askForDSYM
 	return f.File

@@ -40,10 +40,17 @@ func (s *Section) Store(in Input, offset, size uint64) {
 	}
 }
 
-// CheckInflated refuses a file whose sections inflate past the input's limit.
-func (f *File) CheckInflated(in Input) {
+// CheckSizes refuses a file whose sections inflate past the input's limit, or whose code sections, which
+// are hashed for its identity, claim the same bytes over and over.
+func (f *File) CheckSizes(in Input) {
 	var inflated uint64
+	codeRoom := 2 * len(in.Data)
 	for _, s := range f.Sections {
+		if s.Code {
+			if codeRoom -= len(s.Data); codeRoom < 0 {
+				cursor.Fail("its code sections overlap")
+			}
+		}
 		if s.Compression != Uncompressed {
 			inflated += min(s.Size, math.MaxInt64>>16)
 		}

@@ -91,7 +91,7 @@ func (f *file) readInfo() (guid []byte) {
 	c.Bytes(4 * int(c.U32()))
 	f.namesStream = math.MaxUint16
 	for range used {
-		if name, number := cursor.CString(keys, uint64(c.U32())), c.U32(); name == "/names" {
+		if name, number := keys[c.U32():], c.U32(); bytes.HasPrefix(name, []byte("/names\x00")) {
 			f.namesStream = uint16(number)
 		}
 	}

@@ -67,13 +67,14 @@ func (f *file) readHeaders(c *cursor.Cursor) {
 	f.Sections, f.Segments = Layout(table.Data)
 	for _, s := range f.Sections {
 		if offset, err := strconv.ParseUint(strings.TrimPrefix(s.Name, "/"), 10, 32); err == nil && s.Name[0] == '/' && f.stringTable != nil {
-			s.Name = cursor.CString(f.stringTable, offset)
+			const maxName = 4096
+			s.Name = cursor.CString(f.stringTable[:min(uint64(len(f.stringTable)), offset+maxName)], offset)
 		}
 		_, stored := readSection(table.Sub(sectionHeaderSize))
 		s.Store(f.input, uint64(stored.Offset), stored.FileSize)
 		f.Executable = f.Executable || s.Code && s.Data != nil
 	}
-	f.CheckInflated(f.input)
+	f.CheckSizes(f.input)
 	for i := range f.Segments {
 		s := &f.Segments[i]
 		s.Data = f.input.Part(uint64(s.Offset), s.FileSize)
@@ -116,8 +117,8 @@ func (f *file) isPureIL() bool {
 }
 
 func (f *file) readCodeView() {
-	const entrySize, codeView = 28, 2
-	for c := f.directory(pe.IMAGE_DIRECTORY_ENTRY_DEBUG); c.Left() >= entrySize; {
+	const entrySize, maxEntries, codeView = 28, 256, 2
+	for c := f.directory(pe.IMAGE_DIRECTORY_ENTRY_DEBUG); c.Left() >= entrySize && c.Pos < maxEntries*entrySize; {
 		c.Pos += 12
 		kind, size, address, offset := c.U32(), uint64(c.U32()), symbolize.Address(c.U32()), uint64(c.U32())
 		if kind != codeView {

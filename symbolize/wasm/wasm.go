@@ -24,6 +24,9 @@ const (
 	sectionCode   = 10
 )
 
+// maxSections bounds memory, as a section of three bytes takes far more once it is read.
+const maxSections = 1 << 16
+
 type file struct {
 	*object.File
 	imports []byte
@@ -49,6 +52,9 @@ func Open(in object.Input) (files []*object.File, err error) {
 		c.Pos += len(content.Data)
 		switch kind {
 		case sectionCustom:
+			if len(f.Sections) == maxSections {
+				return nil, fmt.Errorf("%w: a WebAssembly module may have %d custom sections", symbolize.ErrTooLarge, maxSections)
+			}
 			s := &object.Section{Name: readName(&content), Size: uint64(content.Left())}
 			s.Store(in, uint64(start)+uint64(content.Pos), s.Size)
 			f.Sections = append(f.Sections, s)
@@ -58,7 +64,7 @@ func Open(in object.Input) (files []*object.File, err error) {
 			f.code = &object.Section{Name: ".text", Address: start, Size: size, Loaded: true, Code: true, Data: content.Data}
 		}
 	}
-	f.CheckInflated(in)
+	f.CheckSizes(in)
 	switch f.identify(); {
 	case f.Section("linking") != nil && f.Section("name") == nil:
 		return nil, fmt.Errorf("%w: this is a WebAssembly object file, whose addresses are not fixed yet; upload the module that it was linked into", symbolize.ErrUnsupported)
