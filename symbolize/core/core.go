@@ -75,6 +75,7 @@ func Open(data []byte) (c *Core, err error) {
 	if layout == nil {
 		return nil, fmt.Errorf("%w: this core is of %s, and those of 64-bit x86_64 and aarch64 are read; send gdb's `thread apply all bt` instead", symbolize.ErrUnsupported, dump.Arch)
 	}
+	noteRoom := len(data) // bounds the work on headers that all claim the same bytes
 	for _, p := range programHeaders(data) {
 		content := data[min(p.Off, uint64(len(data))):]
 		if content = content[:min(p.Filesz, uint64(len(content)))]; uint64(len(content)) < p.Filesz {
@@ -85,6 +86,9 @@ func Open(data []byte) (c *Core, err error) {
 			extent := symbolize.Range{Start: symbolize.Address(p.Vaddr), End: symbolize.Address(p.Vaddr + p.Memsz)}
 			dump.segments = append(dump.segments, segment{extent, stdelf.ProgFlag(p.Flags)&stdelf.PF_X != 0, content})
 		case stdelf.PT_NOTE:
+			if noteRoom -= len(content); noteRoom < 0 {
+				cursor.Fail("its notes overlap")
+			}
 			for note := range elf.Notes(content, false, p.Align) {
 				dump.readNote(note, layout)
 			}

@@ -119,15 +119,20 @@ func (c *Core) imageAt(start symbolize.Address) (image Image, found bool) {
 	first := slices.IndexFunc(headers, func(p stdelf.Prog64) bool { return stdelf.ProgType(p.Type) == stdelf.PT_LOAD })
 	bias := start - symbolize.Address(headers[first].Vaddr&^(pageSize-1))
 	image.Range = symbolize.Range{Start: start, End: start + 1}
-	goID := ""
+	goID, noteRoom := "", uint64(4*pageSize)
 	for _, p := range headers {
 		switch address := bias + symbolize.Address(p.Vaddr); stdelf.ProgType(p.Type) {
 		case stdelf.PT_LOAD:
 			image.End = max(image.End, address+symbolize.Address(p.Memsz))
 		case stdelf.PT_NOTE:
 			notes := c.bytesAt(address)
-			for note := range elf.Notes(notes[:min(uint64(len(notes)), p.Filesz, pageSize)], false, p.Align) {
-				const noteGoBuildID = 4
+			notes = notes[:min(uint64(len(notes)), p.Filesz, pageSize, noteRoom)]
+			noteRoom -= uint64(len(notes))
+			for note := range elf.Notes(notes, false, p.Align) {
+				const noteGoBuildID, maxIDSize = 4, 128
+				if len(note.Data) > maxIDSize {
+					continue
+				}
 				if note.Owner == "GNU" && note.Type == elf.NoteGNUBuildID && image.BuildID == "" {
 					image.BuildID = hex.EncodeToString(note.Data)
 				} else if note.Owner == "Go" && note.Type == noteGoBuildID && bytes.Contains(note.Data, []byte("/")) {

@@ -63,6 +63,9 @@ func Parse(data []byte) (*Profile, error) {
 	return nil, nil
 }
 
+// maxBands bounds memory, as a band of a few bytes takes hundreds once it is read.
+const maxBands = 1_000_000
+
 // A census gathers samples into bands.
 type census struct {
 	bands  []Band
@@ -71,6 +74,7 @@ type census struct {
 	times       []float64
 	now         float64
 	open, empty bool
+	tooMany     bool
 }
 
 func (c *census) begin(seconds float64) { c.now, c.open, c.empty = seconds, true, true }
@@ -83,6 +87,10 @@ func (c *census) add(name []byte, size int64) {
 	}
 	i, known := c.byName[string(name)]
 	if !known {
+		if len(c.bands) == maxBands {
+			c.tooMany = true
+			return
+		}
 		if c.byName == nil {
 			c.byName = map[string]int{}
 		}

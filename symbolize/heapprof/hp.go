@@ -65,6 +65,9 @@ func (c *census) readLine(line []byte) bool {
 
 // profile ends the census. A fault completes a sentence about what was read.
 func (c *census) profile(format, what, fault string) (*Profile, error) {
+	if c.tooMany {
+		return nil, fmt.Errorf("%w: the %s has over %d bands; profile by something coarser", symbolize.ErrTooLarge, what, maxBands)
+	}
 	p := &Profile{Format: format, Bands: c.finish()}
 	switch {
 	case len(p.Bands) == 0 && fault != "":

@@ -98,7 +98,9 @@ func (r *Recording) addEvent(attributes []byte, ids cursor.Cursor) {
 	r.events = append(r.events, e)
 	for ids.Left() >= 8 {
 		r.eventsByID[ids.U64()] = e
+		checkLimit(len(r.eventsByID), maxEventIDs, "IDs of events")
 	}
+	checkLimit(len(r.events), maxEvents, "events")
 }
 
 // The features that are read.
@@ -150,6 +152,7 @@ func (r *Recording) readBuildID(rec record) {
 		text = "" // two files had this path, as in two containers, and the table does not say which process had which
 	}
 	r.buildIDs[path] = text
+	checkLimit(len(r.buildIDs), maxFiles, "build IDs")
 }
 
 func paddedString(data []byte) string {

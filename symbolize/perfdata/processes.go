@@ -33,6 +33,7 @@ func (r *Recording) Files() (mappings []*Mapping, err error) {
 		}
 		if mapping := m.readMapping(rec, 0); mapping != nil && !mapping.File.Generated && !seen[mapping.File] {
 			mappings, seen[mapping.File] = append(mappings, mapping), true
+			checkLimit(len(mappings), maxFiles, "files")
 		}
 	}
 	return mappings, nil
@@ -68,10 +69,10 @@ func (p *Process) firstAfter(address symbolize.Address) int {
 	return sort.Search(len(p.mappings), func(i int) bool { return p.mappings[i].End > address })
 }
 
-// add replaces whatever was at a mapping's addresses.
-func (p *Process) add(m *Mapping) {
+// add replaces whatever was at a mapping's addresses. It gives the number of mappings that it had to copy from a shared list.
+func (p *Process) add(m *Mapping) (copied int) {
 	if p.shared {
-		p.mappings, p.shared = slices.Clone(p.mappings), false
+		p.mappings, p.shared, copied = slices.Clone(p.mappings), false, len(p.mappings)
 	}
 	first := p.firstAfter(m.Start)
 	end, parts := first, []*Mapping{m}
@@ -85,6 +86,7 @@ func (p *Process) add(m *Mapping) {
 		}
 	}
 	p.mappings = slices.Replace(p.mappings, first, end, parts...)
+	return copied
 }
 
 // A machine is the processes and threads at one time.
@@ -92,12 +94,13 @@ type machine struct {
 	buildIDs  map[string]string
 	processes map[int32]*Process
 	names     map[int32]string // by thread
+	mappings int // made or copied so far
 }
 
 const kernelID = -1
 
 func newMachine(buildIDs map[string]string) *machine {
-	return &machine{buildIDs, map[int32]*Process{kernelID: {ID: kernelID}}, map[int32]string{0: "swapper"}}
+	return &machine{buildIDs, map[int32]*Process{kernelID: {ID: kernelID}}, map[int32]string{0: "swapper"}, 0}
 }
 
 func (m *machine) process(id int32) *Process {
@@ -105,6 +108,7 @@ func (m *machine) process(id int32) *Process {
 	if p == nil {
 		p = &Process{ID: int(id), kernel: m.processes[kernelID]}
 		m.processes[id] = p
+		checkLimit(len(m.processes), maxThreads, "processes")
 	}
 	return p
 }
@@ -132,9 +136,11 @@ func (m *machine) apply(rec record) {
 		}
 	default:
 		if mapping := m.readMapping(rec, id); mapping != nil {
-			m.process(id).add(mapping)
+			m.mappings += 1 + m.process(id).add(mapping)
+			checkLimit(m.mappings, maxMappings, "mappings")
 		}
 	}
+	checkLimit(len(m.names), maxThreads, "threads")
 }
 
 // readMapping is nil for a mapping of data.

@@ -80,7 +80,7 @@ func (r *Recording) allRecords(yield func(record) bool) {
 	if !packed.fill() {
 		return
 	}
-	decoder, err := zstd.NewReader(packed, zstd.WithDecoderConcurrency(1))
+	decoder, err := zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	cursor.Check(err)
 	defer decoder.Close()
 	// Plain records pass when the decoder asks for more, which it does only once all before them has been read.

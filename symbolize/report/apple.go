@@ -15,6 +15,9 @@ import (
 
 // parseApple reads an Apple crash report, as .ips JSON or as text. Console shows both, one after the other.
 func parseApple(t *text) (*Parsed, error) {
+	if appleFramesAtMost(t.lines) > t.maxLines {
+		return nil, tooLarge(int64(t.maxLines), "frames")
+	}
 	r, err := readIPS(t.lines)
 	if r == nil {
 		r = readAppleText(t.lines)
@@ -27,13 +30,30 @@ func parseApple(t *text) (*Parsed, error) {
 	p := &Parsed{Request: stack.Request{Images: r.images}}
 	for _, t := range r.threads {
 		if t.role == threadCrashed && r.exception != "" {
-			t.Title += ": " + r.exception
+			t.Title += ": " + clipTitle(r.exception)
 		}
 		if len(t.Frames) > 0 {
 			p.Stacks = append(p.Stacks, t.Stack)
 		}
 	}
 	return p, nil
+}
+
+// appleFramesAtMost bounds the frames of the two forms that can have many on a line: JSON, and an exception's addresses.
+func appleFramesAtMost(lines []string) (frames int) {
+	objects, isIPS := 0, false
+	for _, line := range lines {
+		objects, isIPS = objects+strings.Count(line, "{"), isIPS || strings.Contains(line, `"imageOffset"`)
+		if strings.HasPrefix(line, "(0x") {
+			for range strings.FieldsSeq(line) {
+				frames++
+			}
+		}
+	}
+	if isIPS {
+		return max(frames, objects)
+	}
+	return frames
 }
 
 // otherAppleReport refuses what comes in the same files as a crash, and whose numbers would pass for addresses.
@@ -68,7 +88,7 @@ type appleThread struct {
 func newAppleThread(number, name string, crashed bool) appleThread {
 	t := appleThread{Stack: stack.Stack{Title: "Thread " + number}}
 	if name != "" {
-		t.Title += " (" + name + ")"
+		t.Title += " (" + clipTitle(name) + ")"
 	}
 	if crashed {
 		t.Title, t.role = t.Title+" crashed", threadCrashed

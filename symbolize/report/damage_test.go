@@ -2,11 +2,13 @@ package report_test
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/report"
 )
 
@@ -49,6 +51,18 @@ func TestSplicedTexts(t *testing.T) {
 		}
 		checkAnyText(rt, t, library, pastes["CRLF, BOM"](spliced.String()))
 	})
+}
+
+func TestManyFramesOnOneLineAreRefused(t *testing.T) {
+	library := ledgerLibrary(t, "ledger")
+	for _, text := range []string{
+		"Last Exception Backtrace:\n(" + strings.Repeat("0x1 ", 2000) + ")\n",
+		`{"threads":[{"frames":[` + strings.Repeat("{},", 2000) + `{"imageOffset":1}]}]}`,
+	} {
+		if _, err := report.ParseLimited(t.Context(), library, []byte(text), report.Selection{}, 10_000); !errors.Is(err, symbolize.ErrTooLarge) {
+			t.Errorf("%.30q: got %v, want a refusal", text, err)
+		}
+	}
 }
 
 func FuzzText(f *testing.F) {

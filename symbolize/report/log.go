@@ -148,8 +148,12 @@ func (b *stackBuilder) last() *stack.Frame {
 // begin ends the stack so far, and starts another.
 func (b *stackBuilder) begin(title string) {
 	b.end()
+	b.Title = strings.TrimSuffix(clipTitle(title), ":")
+}
+
+func clipTitle(title string) string {
 	const maxTitle = 300
-	b.Title = strings.ToValidUTF8(strings.TrimSuffix(title[:min(len(title), maxTitle)], ":"), "")
+	return strings.ToValidUTF8(title[:min(len(title), maxTitle)], "")
 }
 
 func (b *stackBuilder) end() {

@@ -35,6 +35,8 @@ func readMapping(line string) (mapping stack.Mapping, file string, ok bool) {
 			start, end, offset, permissions, file = m[1], m[2], m[3], m[4], m[5]
 		}
 	}
+	const maxPath = 8192 // a module's name is hashed for each of its frames
+	file = file[:min(len(file), maxPath)]
 	mapping = stack.Mapping{Start: hexOf(start), End: hexOf(end), Offset: symbolize.FileOffset(hexOf(offset)), Code: strings.ContainsAny(permissions, "xX")}
 	return mapping, file, mapping.Start < mapping.End
 }

@@ -52,7 +52,7 @@ type sampleReader struct {
 	places    map[perfdata.File]int // in Images, counted from 1
 	builds    []*stack.Build
 	stacks    map[perfStackKey]int
-	events    []*perfdata.Event
+	events    []*perfdata.Event // the first two that have samples
 	walker    *unwind.Walker
 	missing   gaps
 
@@ -143,7 +143,7 @@ func isMappedAs(s symbolize.Segment, m *perfdata.Mapping) bool {
 }
 
 func (r *sampleReader) add(ctx context.Context, s *perfdata.Sample) error {
-	if r.samples++; !slices.Contains(r.events, s.Event) {
+	if r.samples++; len(r.events) < 2 && !slices.Contains(r.events, s.Event) {
 		r.events = append(r.events, s.Event)
 	}
 	r.process, r.last, r.frames = s.Process, placedMapping{}, r.frames[:0]

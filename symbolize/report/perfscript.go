@@ -15,7 +15,7 @@ import (
 //	render 3034 8699.348609:   10101010 cpu-clock:u:
 //	             8a9 blur+0x19 (/src/app/render)
 var (
-	perfMapping = pattern(`PERF_RECORD_MMAP2? -?(\d+)/\d+: \[(\w+)\((\w+)\) @ (\w+)(?: <([0-9a-fA-F]+)>)?[^\]]*\]: (\S+) (.+)$`)
+	perfMapping = pattern(`PERF_RECORD_MMAP2? -?(\d+)/\d+: \[(\w+)\((\w+)\) @ (\w+)(?: <([0-9a-fA-F]{1,128})>)?[^\]]*\]: (\S+) (.+)$`)
 	perfHeading = pattern(`^(.*?)\s+(\d+)(?:/(\d+))?\s+(?:\[\d+\]\s+)?\d+\.\d+:\s*(?:\d+\s+)?(?:\S+:(?:\s+|$))?(.*)$`)
 )
 

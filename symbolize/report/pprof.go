@@ -49,7 +49,7 @@ func parsePprof(_ context.Context, in *input) (*Parsed, error) {
 	}
 
 	value, unit := weightOf(prof)
-	total := 0
+	total, known := 0, 0
 	for _, sample := range prof.Sample {
 		if sample.Value[value] == 0 {
 			continue
@@ -59,7 +59,10 @@ func parsePprof(_ context.Context, in *input) (*Parsed, error) {
 		}
 		s := stack.Stack{Weight: sample.Value[value], Unit: unit, Frames: make([]stack.Frame, len(sample.Location))}
 		for i, l := range sample.Location {
-			s.Frames[i] = frames[l]
+			s.Frames[i], known = frames[l], known+len(l.Line)
+		}
+		if known > 4*maxFrames { // one location may list any number of inlined functions
+			return nil, tooManyFrames()
 		}
 		p.Stacks = append(p.Stacks, s)
 	}

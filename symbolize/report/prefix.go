@@ -8,10 +8,16 @@ import (
 // Log prefixes go in two ways. Those of well-known shapes are taken off word by word. Any other is
 // learned from what stands before the lines that every report of some format has.
 
+// Taking off a prefix may read all of the line, or all of a learned prefix, so these keep the work linear.
+const (
+	maxPrefixes   = 32
+	maxPrefixSize = 1024
+)
+
 // stripPrefixes takes off timestamps, pod and container names, log levels and quotation marks.
 func stripPrefixes(line string) string {
 	stamped := false
-	for {
+	for range maxPrefixes {
 		line = strings.TrimLeft(line, " \t")
 		word, rest := cutWord(line)
 		second, afterSecond := cutWord(rest)
@@ -34,6 +40,7 @@ func stripPrefixes(line string) string {
 			return line
 		}
 	}
+	return line
 }
 
 func cutWord(s string) (word, rest string) {
@@ -119,7 +126,7 @@ func learnPrefix(lines []string) learnedPrefix {
 }
 
 func (p learnedPrefix) strip(line string) string {
-	if p == "" {
+	if p == "" || len(p) > maxPrefixSize {
 		return line
 	}
 	const digits = "0123456789"
