@@ -10,12 +10,16 @@ import (
 // A recording's size does not bound what it leaves in memory: records may be compressed, and each
 // child of a process may come to need its own copy of the parent's mappings.
 const (
-	maxEvents   = 1 << 16
-	maxEventIDs = 1 << 22 // an event has one for each processor or thread
-	maxFiles    = 1 << 20
-	maxThreads  = 1 << 22 // the kernel's highest pid_max
-	maxMappings = 1 << 26 // of all processes together, counting each copy
-	maxWindow   = 1 << 27 // what zstd takes at its highest level
+	maxEvents       = 1 << 16
+	maxEventIDs     = 1 << 22 // an event has one for each processor or thread
+	maxFiles        = 1 << 17
+	maxThreads      = 1 << 22 // the kernel's highest pid_max
+	maxMappingBytes = 1 << 30 // of all processes together, counting each copy
+	maxWindow       = 1 << 27 // what zstd takes at its highest level
+
+	// Longer texts than the kernel writes are cut.
+	maxPath       = 4096
+	maxThreadName = 64
 )
 
 func checkLimit(count, limit int, what string) {

@@ -156,6 +156,6 @@ func (r *Recording) readBuildID(rec record) {
 }
 
 func paddedString(data []byte) string {
-	text, _, _ := bytes.Cut(data, []byte{0})
+	text, _, _ := bytes.Cut(data[:min(len(data), maxPath)], []byte{0})
 	return string(text)
 }

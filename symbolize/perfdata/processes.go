@@ -94,7 +94,7 @@ type machine struct {
 	buildIDs  map[string]string
 	processes map[int32]*Process
 	names     map[int32]string // by thread
-	mappings int // made or copied so far
+	mapped    int              // bytes of the mappings made or copied so far
 }
 
 const kernelID = -1
@@ -123,7 +123,7 @@ func (m *machine) apply(rec record) {
 	case recordName:
 		const byExec = 1 << 13
 		thread := int32(c.U32())
-		if m.names[thread] = paddedString(c.Bytes(c.Left())); rec.flags&byExec != 0 {
+		if m.names[thread] = paddedString(c.Bytes(min(c.Left(), maxThreadName))); rec.flags&byExec != 0 {
 			m.process(id).mappings = nil
 		}
 	case recordFork:
@@ -136,8 +136,9 @@ func (m *machine) apply(rec record) {
 		}
 	default:
 		if mapping := m.readMapping(rec, id); mapping != nil {
-			m.mappings += 1 + m.process(id).add(mapping)
-			checkLimit(m.mappings, maxMappings, "mappings")
+			const mappingSize, pointerSize = 64, 8
+			m.mapped += mappingSize + len(mapping.File.Path) + pointerSize*m.process(id).add(mapping)
+			checkLimit(m.mapped, maxMappingBytes, "bytes of mappings")
 		}
 	}
 	checkLimit(len(m.names), maxThreads, "threads")
