@@ -9,6 +9,7 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/formats"
 	"github.com/wherefrom/wherefrom/symbolize/internal/crosstest"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 )
 
 func TestEveryInstruction(t *testing.T) {
@@ -21,16 +22,16 @@ func TestEveryInstruction(t *testing.T) {
 	c := crosstest.Comparison{Code: "depot", Debug: "depot", NoColumns: true}
 
 	link("-pie")
-	b.Compare(crosstest.Load(t, dump(t, b.Path("depot"), id, 0)), c)
+	b.Compare(oracle.LoadBytes(t, dump(t, b.Path("depot"), id, 0)), c)
 
 	// The executable says where a program that is not position-independent begins.
 	link("--image-base=0x400000")
 	symbols := dump(t, b.Path("depot"), id, 0x400000)
-	b.Compare(crosstest.Load(t, symbols, b.Read("stripped")), c)
+	b.Compare(oracle.LoadBytes(t, symbols, b.Read("stripped")), c)
 
 	// DWARF has columns, and wins.
 	c.NoColumns = false
-	b.Compare(crosstest.Load(t, symbols, b.Read("depot")), c)
+	b.Compare(oracle.LoadBytes(t, symbols, b.Read("depot")), c)
 }
 
 const sample = `MODULE Linux arm64 C0BCC3F19827FE653058404B2831D9E60 libshop.so
@@ -58,7 +59,7 @@ STACK CFI INIT 1280 20 .cfa: sp 0 + .ra: x30
 
 func TestRecords(t *testing.T) {
 	for _, text := range []string{sample, "\xef\xbb\xbf" + strings.ReplaceAll(sample, "\n", "\r\n\r\n")} {
-		ix := crosstest.Load(t, []byte(text))
+		ix := oracle.LoadBytes(t, []byte(text))
 		for address, want := range map[symbolize.Address]string{
 			0x1000: "shop::Cart::total [shop] /src/my cart.cc:10",
 			0x1014: "shop::round<int> [shop] /src/price.h:20, shop::Price::net [shop] /src/price.h:21, shop::Cart::total [shop] /src/my cart.cc:11",
@@ -75,7 +76,7 @@ func TestRecords(t *testing.T) {
 			0x1301: "",
 		} {
 			var got []string
-			location := crosstest.Locate(t, ix, address)
+			location := oracle.Locate(t, ix, address)
 			for _, f := range location.Frames {
 				got = append(got, fmt.Sprintf("%s [%s] %s:%d", f.Name, f.Module, f.Span.File, f.Span.Line))
 			}
@@ -92,7 +93,7 @@ func TestRecords(t *testing.T) {
 func TestAppleProgramsBeginAt4GiB(t *testing.T) {
 	const module = "MODULE Mac arm64 67E9247C814E392BA027DBDE6748FCBF0 shop\nFUNC 3f00 10 0 total\n"
 	for address, text := range map[symbolize.Address]string{0x3f00: module, 0x100003f00: module + "PUBLIC 0 0 _mh_execute_header\n"} {
-		if got := crosstest.Outermost(t, crosstest.Load(t, []byte(text)), address); got.Name != "total" {
+		if got := crosstest.Outermost(t, oracle.LoadBytes(t, []byte(text)), address); got.Name != "total" {
 			t.Errorf("at %s: got %+v", address, got)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/ghc"
 	"github.com/wherefrom/wherefrom/symbolize/heapprof"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 	"github.com/wherefrom/wherefrom/symbolize/report"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
@@ -98,7 +99,7 @@ func TestFewBandsPlaceNothing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	bands, err := ghc.LoadBands(t.Context(), load(t, fixture(t, "9.10", "ledger")))
+	bands, err := ghc.LoadBands(t.Context(), oracle.LoadBytes(t, fixture(t, "9.10", "ledger")))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -143,9 +143,6 @@ func OpenCostCentres(ix *index.Index) *CostCentreTable {
 	return &CostCentreTable{ix.Table(recordsCostCentres), ix.Table(recordsCostCentreIDs)}
 }
 
-// Empty reports whether the build has no cost centres.
-func (t *CostCentreTable) Empty() bool { return t.byAddress.Empty() }
-
 // HasIDs reports whether the ids are known, as they are in a program that holds its runtime and libraries.
 func (t *CostCentreTable) HasIDs() bool { return !t.byID.Empty() }
 

@@ -10,13 +10,14 @@ import (
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/ghc"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
 
 // profiled gives the fixture and its cost centres, and those of the oracle's run, each in the order of their ids.
 // The fixture is linked without the libraries, so its ids and addresses differ from the oracle's, but not their order.
 func profiled(t *testing.T) (*process, []ghc.CostCentre, []fact) {
-	p := &process{readOracle(t, "9.10", "profiled"), library{"program": load(t, fixture(t, "9.10", "profiled"))}, []stack.Image{{BuildID: "program"}}}
+	p := &process{readOracle(t, "9.10", "profiled"), library{"program": oracle.LoadBytes(t, fixture(t, "9.10", "profiled"))}, []stack.Image{{BuildID: "program"}}}
 	centres, err := ghc.CostCentres(t.Context(), p.builds["program"])
 	if err != nil {
 		t.Fatal(err)
@@ -87,7 +88,7 @@ func TestProfiledTablesAreLonger(t *testing.T) {
 		want[e.whereFrom()]++
 	}
 	for _, s := range catalog.Symbols {
-		if l := locate(t, ix, s.Address-ghc.TableSize(true)); s.Origin == ghc.OriginMap && !l.Inexact {
+		if l := oracle.Locate(t, ix, s.Address-ghc.TableSize(true)); s.Origin == ghc.OriginMap && !l.Inexact {
 			got[whereFromOf(only(l))]++
 		}
 	}

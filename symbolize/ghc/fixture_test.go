@@ -11,9 +11,9 @@ import (
 
 	"github.com/wherefrom/wherefrom/internal/testkit"
 	"github.com/wherefrom/wherefrom/symbolize"
-	"github.com/wherefrom/wherefrom/symbolize/formats"
 	"github.com/wherefrom/wherefrom/symbolize/ghc"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
 
@@ -25,24 +25,6 @@ func eachVersion(t *testing.T, test func(t *testing.T, version string)) {
 
 func fixture(t testing.TB, version, name string) []byte {
 	return testkit.ReadFixture(t, filepath.Join("testdata", version, name+".xz"))
-}
-
-func load(t testing.TB, files ...[]byte) *index.Index {
-	t.Helper()
-	ix, err := formats.LoadBytes(files...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return ix
-}
-
-func locate(t testing.TB, ix *index.Index, address symbolize.Address) *symbolize.Location {
-	t.Helper()
-	location, err := ix.Locate(t.Context(), index.Query{Address: address})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return location
 }
 
 // only is a location's one frame, or the zero frame.
@@ -64,15 +46,15 @@ type fact struct {
 	Words                                           []symbolize.Address
 }
 
-// An oracle is all the facts of one run.
-type oracle struct {
+// An oracleRun is all the facts of one run.
+type oracleRun struct {
 	bias   symbolize.Address
 	facts  map[string][]fact
 	stacks [][]fact
 }
 
-func readOracle(t testing.TB, version, name string) *oracle {
-	o := &oracle{facts: map[string][]fact{}}
+func readOracle(t testing.TB, version, name string) *oracleRun {
+	o := &oracleRun{facts: map[string][]fact{}}
 	for line := range bytes.Lines(fixture(t, version, name+".jsonl")) {
 		var f fact
 		if err := json.Unmarshal(line, &f); err != nil {
@@ -207,5 +189,5 @@ func standInRuntime(t testing.TB, frames []fact) (*index.Index, stack.Image) {
 		copy(s.code[at:], tableBytes(f.ClosureType, bitmapOf(f.Pointers)))
 	}
 	end := bias + codeAt + symbolize.Address(len(s.code))
-	return load(t, s.bytes()), stack.Image{BuildID: "runtime", LoadBias: &bias, Start: new(bias + codeAt), End: &end}
+	return oracle.LoadBytes(t, s.bytes()), stack.Image{BuildID: "runtime", LoadBias: &bias, Start: new(bias + codeAt), End: &end}
 }

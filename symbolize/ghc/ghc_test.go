@@ -15,6 +15,7 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/ghc"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 )
 
 func TestEveryEntryIsTheRuntimes(t *testing.T) {
@@ -27,11 +28,11 @@ func TestEveryEntryIsTheRuntimes(t *testing.T) {
 		if len(want) < 500 {
 			t.Fatalf("the oracle has only %d addresses", len(want))
 		}
-		for _, ix := range []*index.Index{load(t, stripped), load(t, stripped, fixture(t, version, "ledger.debug"))} {
+		for _, ix := range []*index.Index{oracle.LoadBytes(t, stripped), oracle.LoadBytes(t, stripped, fixture(t, version, "ledger.debug"))} {
 			got := map[symbolize.Address]whereFrom{}
 			for _, code := range ix.Summary().Code {
 				for address := code.Start; address < code.End; address++ {
-					if l := locate(t, ix, address); only(l).Origin == ghc.OriginMap && !l.Inexact {
+					if l := oracle.Locate(t, ix, address); only(l).Origin == ghc.OriginMap && !l.Inexact {
 						got[address] = whereFromOf(only(l))
 					} else if l.Status == symbolize.StatusOK && only(l).Name+only(l).Symbol == "" {
 						t.Fatalf("%s has a frame with no name: %+v", address, l)
@@ -46,7 +47,7 @@ func TestEveryEntryIsTheRuntimes(t *testing.T) {
 }
 
 func TestAReturnPointIsNotSteppedBackFrom(t *testing.T) {
-	o, ix := readOracle(t, "9.10", "ledger"), load(t, fixture(t, "9.10", "ledger"))
+	o, ix := readOracle(t, "9.10", "ledger"), oracle.LoadBytes(t, fixture(t, "9.10", "ledger"))
 	for _, e := range o.facts["entry"] {
 		l, err := ix.Locate(t.Context(), index.Query{Address: e.Address - o.bias, Return: true})
 		if err != nil || l.Inexact || only(l).Symbol != e.Symbol {
@@ -73,16 +74,16 @@ func symbolsOf(t *testing.T, file []byte) map[string]elf.Symbol {
 
 func TestAPCInMidCodeIsInexactAndStaysInItsCode(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
-		o, ix := readOracle(t, version, "ledger"), load(t, fixture(t, version, "ledger"))
+		o, ix := readOracle(t, version, "ledger"), oracle.LoadBytes(t, fixture(t, version, "ledger"))
 		for _, e := range o.facts["entry"] {
-			if l := locate(t, ix, e.Address-o.bias+1); !l.Inexact || whereFromOf(only(l)) != e.whereFrom() {
+			if l := oracle.Locate(t, ix, e.Address-o.bias+1); !l.Inexact || whereFromOf(only(l)) != e.whereFrom() {
 				t.Errorf("%s+1: got %+v", e.Symbol, l)
 			}
 		}
 		// The file is stripped, so only its debug file's symbols know that these follow the last table.
 		symbols := symbolsOf(t, fixture(t, version, "ledger.debug"))
 		for _, name := range []string{"Ledger_init__ip_init", "Main_init__ip_init", "oracle_stack", "main"} {
-			if l := locate(t, ix, symbolize.Address(symbols[name].Value+2)); l.Frames != nil {
+			if l := oracle.Locate(t, ix, symbolize.Address(symbols[name].Value+2)); l.Frames != nil {
 				t.Errorf("%s: got %+v", name, l)
 			}
 		}
@@ -92,11 +93,11 @@ func TestAPCInMidCodeIsInexactAndStaysInItsCode(t *testing.T) {
 func TestDebugInformationGivesAPCItsOwnLine(t *testing.T) {
 	debug := testkit.Fixture(t, "testdata/9.10/ledger.debug.xz")
 	symbolizer := testkit.LLVM(t, "llvm-symbolizer")
-	ix := load(t, fixture(t, "9.10", "ledger"), fixture(t, "9.10", "ledger.debug"))
+	ix := oracle.LoadBytes(t, fixture(t, "9.10", "ledger"), fixture(t, "9.10", "ledger.debug"))
 	s := symbolsOf(t, fixture(t, "9.10", "ledger.debug"))["Ledger_zdwz3bbUscale_info"]
 	args, spans := []string{"--obj", debug, "--functions=none", "--basenames"}, []string(nil)
 	for pc := symbolize.Address(s.Value); pc < symbolize.Address(s.Value+s.Size); pc++ {
-		if f := only(locate(t, ix, pc)); f.Span.Line != 0 && f.Span.EndLine == 0 { // the map's spans all have an end
+		if f := only(oracle.Locate(t, ix, pc)); f.Span.Line != 0 && f.Span.EndLine == 0 { // the map's spans all have an end
 			f.Span.File = filepath.Base(f.Span.File)
 			args, spans = append(args, pc.String()), append(spans, f.Span.String())
 			if f.Module != "Ledger" {
@@ -114,10 +115,10 @@ func TestDebugInformationGivesAPCItsOwnLine(t *testing.T) {
 
 func TestStaticClosuresAnswerAsTheirTables(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
-		o, ix := readOracle(t, version, "ledger"), load(t, fixture(t, version, "ledger"))
+		o, ix := readOracle(t, version, "ledger"), oracle.LoadBytes(t, fixture(t, version, "ledger"))
 		for _, c := range o.facts["static"] {
 			want := o.facts["entry"][slices.IndexFunc(o.facts["entry"], func(e fact) bool { return e.Address == c.Info })]
-			if got := whereFromOf(only(locate(t, ix, ghc.Untag(c.Address)-o.bias))); got != want.whereFrom() {
+			if got := whereFromOf(only(oracle.Locate(t, ix, ghc.Untag(c.Address)-o.bias))); got != want.whereFrom() {
 				t.Errorf("got %+v, want %+v", got, want.whereFrom())
 			}
 		}
@@ -127,7 +128,7 @@ func TestStaticClosuresAnswerAsTheirTables(t *testing.T) {
 func TestWithoutTheMap(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		file := fixture(t, version, "unmapped")
-		symbols, ix, stripped := symbolsOf(t, file), load(t, file), load(t, fixture(t, version, "unmapped.stripped"))
+		symbols, ix, stripped := symbolsOf(t, file), oracle.LoadBytes(t, file), oracle.LoadBytes(t, fixture(t, version, "unmapped.stripped"))
 		for symbol, want := range map[string][2]string{
 			"Ledger_zdwz3bbUscale_info":     {"$wλscale", "FUN_STATIC"},
 			"Ledger_zlzpzg_info":            {"<+>", "FUN_STATIC"},
@@ -137,17 +138,17 @@ func TestWithoutTheMap(t *testing.T) {
 		} {
 			address := symbolize.Address(symbols[symbol].Value)
 			for _, address := range []symbolize.Address{address, address - ghc.TableSize(false)} {
-				l := locate(t, ix, address)
+				l := oracle.Locate(t, ix, address)
 				if f := only(l); f.Symbol != symbol || f.Module != "Ledger" || [2]string{f.Name, f.Kind} != want || !strings.Contains(l.Hint, "no info-table map") {
 					t.Errorf("%s: got %+v", symbol, l)
 				}
 				// Only a constructor's table holds its name.
-				l = locate(t, stripped, address)
+				l = oracle.Locate(t, stripped, address)
 				if f := only(l); f.Kind != want[1] || (f.Name == want[0]) != strings.HasPrefix(want[1], "CONSTR") || !strings.Contains(l.Hint, "-finfo-table-map") {
 					t.Errorf("%s, stripped: got %+v", symbol, l)
 				}
 			}
-			if l := locate(t, stripped, address+1); l.Status != symbolize.StatusNoTables || !strings.Contains(l.Hint, "-finfo-table-map") {
+			if l := oracle.Locate(t, stripped, address+1); l.Status != symbolize.StatusNoTables || !strings.Contains(l.Hint, "-finfo-table-map") {
 				t.Errorf("%s+1, stripped: got %+v", symbol, l)
 			}
 		}
@@ -161,7 +162,7 @@ func TestNoEntryIsNotNoMap(t *testing.T) {
 	s := newSketch()
 	first, skipped, last, library := s.table(thunk10, 1), s.table(ghc.RetSmall, 0), s.table(thunk20, 2), s.table(thunk10, 1)
 	writeNode(s, "9.10", []entry{{info: first, kind: thunk10, symbol: "a_info"}, {info: last, kind: thunk20, symbol: "b_info"}})
-	ix := load(t, s.bytes())
+	ix := oracle.LoadBytes(t, s.bytes())
 	for _, c := range []struct {
 		address symbolize.Address
 		status  symbolize.Status
@@ -172,7 +173,7 @@ func TestNoEntryIsNotNoMap(t *testing.T) {
 		{library, symbolize.StatusOK, "built without -finfo-table-map"},
 		{library + 1, symbolize.StatusNoTables, "built without -finfo-table-map"},
 	} {
-		if l := locate(t, ix, c.address); l.Status != c.status || !strings.Contains(l.Hint, c.hint) || only(l).Symbol != "" {
+		if l := oracle.Locate(t, ix, c.address); l.Status != c.status || !strings.Contains(l.Hint, c.hint) || only(l).Symbol != "" {
 			t.Errorf("%s: got %+v, want %s and %q", c.address, l, c.status, c.hint)
 		}
 	}
@@ -181,11 +182,11 @@ func TestNoEntryIsNotNoMap(t *testing.T) {
 func TestADebugFileAloneAsksForTheExecutable(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		file := fixture(t, version, "ledger.debug")
-		ix := load(t, file)
+		ix := oracle.LoadBytes(t, file)
 		if hints := strings.Join(ix.Summary().Hints, "\n"); !strings.Contains(hints, "upload the executable") {
 			t.Errorf("the build's hints are %q", hints)
 		}
-		l := locate(t, ix, symbolize.Address(symbolsOf(t, file)["Ledger_zlzpzg_info"].Value))
+		l := oracle.Locate(t, ix, symbolize.Address(symbolsOf(t, file)["Ledger_zlzpzg_info"].Value))
 		if f := only(l); f.Name != "<+>" || f.Module != "Ledger" || f.Span.Line != 11 || !strings.Contains(l.Hint, "upload the executable") {
 			t.Errorf("got %+v", l)
 		}
@@ -207,7 +208,7 @@ func TestACProgramIsNotHaskell(t *testing.T) {
 	testkit.Run(t, dir, cc, "-s", "fake.c", "-o", "stripped")
 	testkit.Run(t, dir, testkit.Program(t, "objcopy"), "--only-keep-debug", "full", "debug")
 	for _, name := range []string{"full", "stripped", "debug"} {
-		s := load(t, testkit.ReadFixture(t, filepath.Join(dir, name))).Summary()
+		s := oracle.LoadBytes(t, testkit.ReadFixture(t, filepath.Join(dir, name))).Summary()
 		if said := strings.ToLower(strings.Join(slices.Concat(s.Tables, s.Hints, []string{s.NoTablesHint}), "\n")); strings.Contains(said, "ghc") || strings.Contains(said, "info-table") {
 			t.Errorf("%s: %q", name, said)
 		}
@@ -216,7 +217,7 @@ func TestACProgramIsNotHaskell(t *testing.T) {
 
 func TestSearchListsEachEntryOnceAtItsInfoPointer(t *testing.T) {
 	o := readOracle(t, "9.10", "ledger")
-	ix := load(t, fixture(t, "9.10", "ledger"), fixture(t, "9.10", "ledger.debug"))
+	ix := oracle.LoadBytes(t, fixture(t, "9.10", "ledger"), fixture(t, "9.10", "ledger.debug"))
 	catalog, err := ix.Catalog(t.Context())
 	if err != nil {
 		t.Fatal(err)

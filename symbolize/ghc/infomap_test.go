@@ -15,6 +15,7 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/formats"
 	"github.com/wherefrom/wherefrom/symbolize/ghc"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 )
 
 type entry struct {
@@ -135,9 +136,9 @@ func TestEveryLayoutIsKnownByItsShape(t *testing.T) {
 					writeNode(s, layout, entries)
 					all = append(all, entries...)
 				}
-				ix := load(t, s.bytes())
+				ix := oracle.LoadBytes(t, s.bytes())
 				for _, e := range all {
-					if got := whereFromOf(only(locate(t, ix, e.info))); got != e.whereFrom(layout) {
+					if got := whereFromOf(only(oracle.Locate(t, ix, e.info))); got != e.whereFrom(layout) {
 						r.Fatalf("got %+v, want %+v", got, e.whereFrom(layout))
 					}
 				}
@@ -152,7 +153,7 @@ func TestEveryLayoutIsKnownByItsShape(t *testing.T) {
 // nodeOf finds where a fixture's file has the node of the module Ledger.
 func nodeOf(t *testing.T, version string, file []byte) []byte {
 	address := symbolize.Address(symbolsOf(t, fixture(t, version, "ledger.debug"))["Ledger_ipe_buf"].Value)
-	for _, s := range load(t, file).Summary().Segments {
+	for _, s := range oracle.LoadBytes(t, file).Summary().Segments {
 		if s.Range().Contains(address) {
 			return file[uint64(s.Offset)+uint64(address-s.Address):]
 		}
@@ -175,12 +176,12 @@ func TestADamagedMapIsReportedAndInventsNothing(t *testing.T) {
 		t.Run(c.version+" "+c.what, func(t *testing.T) {
 			o, file := readOracle(t, c.version, "ledger"), fixture(t, c.version, "ledger")
 			binary.LittleEndian.PutUint32(nodeOf(t, c.version, file)[c.offset:], c.value)
-			ix := load(t, file)
+			ix := oracle.LoadBytes(t, file)
 			if hints := strings.Join(ix.Summary().Hints, "\n"); !strings.Contains(hints, "map is damaged") {
 				t.Errorf("the hints are %q", hints)
 			}
 			for _, e := range o.facts["entry"] {
-				l := locate(t, ix, e.Address-o.bias)
+				l := oracle.Locate(t, ix, e.Address-o.bias)
 				if f := only(l); whereFromOf(f) != e.whereFrom() && (e.Module == "Main" || f.Origin == ghc.OriginMap || !strings.Contains(l.Hint, "damaged")) {
 					t.Fatalf("%s of %s: got %+v", e.Symbol, e.Module, l)
 				}
@@ -192,7 +193,7 @@ func TestADamagedMapIsReportedAndInventsNothing(t *testing.T) {
 func TestNoDamageToCodeOrDataFailsABuild(t *testing.T) {
 	for _, name := range [][2]string{{"9.6", "ledger"}, {"9.10", "ledger"}, {"9.10", "profiled"}} {
 		whole := fixture(t, name[0], name[1])
-		segments := load(t, whole).Summary().Segments[1:] // the first has the headers
+		segments := oracle.LoadBytes(t, whole).Summary().Segments[1:] // the first has the headers
 		random := rand.New(rand.NewPCG(1, 2))
 		for range 60 {
 			file := slices.Clone(whole)
@@ -203,7 +204,7 @@ func TestNoDamageToCodeOrDataFailsABuild(t *testing.T) {
 					file[uint64(s.Offset)+skip+random.Uint64N(s.FileSize-skip)] = byte(random.Uint64() >> (56 + random.IntN(8)))
 				}
 			}
-			if _, err := load(t, file).Catalog(t.Context()); err != nil {
+			if _, err := oracle.LoadBytes(t, file).Catalog(t.Context()); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -225,7 +226,7 @@ func FuzzMap(f *testing.F) {
 			t.Fatal(err)
 		}
 		for i := range code {
-			locate(t, ix, codeAt+symbolize.Address(i))
+			oracle.Locate(t, ix, codeAt+symbolize.Address(i))
 		}
 	})
 }
@@ -240,6 +241,6 @@ func BenchmarkIndex(b *testing.B) {
 		writeNode(s, "9.10", entries)
 	}
 	for file := s.bytes(); b.Loop(); {
-		load(b, file)
+		oracle.LoadBytes(b, file)
 	}
 }

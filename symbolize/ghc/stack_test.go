@@ -12,12 +12,13 @@ import (
 	"github.com/wherefrom/wherefrom/internal/testkit"
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/ghc"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
 
 // A process is a fixture with its runtime, as they were loaded.
 type process struct {
-	*oracle
+	*oracleRun
 	builds library
 	images []stack.Image
 }
@@ -25,7 +26,7 @@ type process struct {
 func newProcess(t testing.TB, version, oracleName, fileName string) *process {
 	o := readOracle(t, version, oracleName)
 	runtime, image := standInRuntime(t, slices.DeleteFunc(slices.Clone(o.facts["frame"]), func(f fact) bool { return f.Words[0]-o.bias < 1<<24 }))
-	builds := library{"program": load(t, fixture(t, version, fileName)), "runtime": runtime}
+	builds := library{"program": oracle.LoadBytes(t, fixture(t, version, fileName)), "runtime": runtime}
 	return &process{o, builds, []stack.Image{{BuildID: "program", LoadBias: &o.bias}, image}}
 }
 
@@ -125,7 +126,7 @@ func TestAFunctionsArgumentsAreKnownOnlyIfItIsStatic(t *testing.T) {
 	s.code = appendWords(s.code, uint64(arity<<32|patternNPP))
 	function := s.words(s.table(funStatic, 0))
 	check, stop := s.table(ghc.RetFun, 0), s.table(ghc.StopFrame, bitmapOf("nn"))
-	p := &process{builds: library{"program": load(t, s.bytes())}, images: []stack.Image{{BuildID: "program"}}}
+	p := &process{builds: library{"program": oracle.LoadBytes(t, s.bytes())}, images: []stack.Image{{BuildID: "program"}}}
 	for closure, want := range map[symbolize.Address]string{function + arity: "npnpp", 0x4200001003: "np???"} {
 		entries := p.resolve(t, stack.Stack{GHCWords: []symbolize.Address{check, 3, closure, 1, 2, 3, stop, 0, 0}}).Stacks[0].Entries
 		if len(entries) != 2 || kindsOf(entries[0].Payload) != want || entries[1].Payload[0].Field != "cost_centre_stack" {
@@ -145,7 +146,7 @@ func TestAWalkThatStopsSaysWhyAndKeepsItsFrames(t *testing.T) {
 	update := slices.IndexFunc(frames, func(f fact) bool { return f.ClosureType == ghc.UpdateFrame })
 	underflow := slices.IndexFunc(deep, func(f fact) bool { return f.ClosureType == ghc.UnderflowFrame })
 	before := wordsOf(frames[:update])
-	debug := library{"program": load(t, fixture(t, "9.10", "ledger.debug"))}
+	debug := library{"program": oracle.LoadBytes(t, fixture(t, "9.10", "ledger.debug"))}
 	for _, c := range []struct {
 		why    string
 		builds library
@@ -180,7 +181,7 @@ func TestTheExampleResolvesAsTheManualShows(t *testing.T) {
 		runtime, image := standInRuntime(t, []fact{
 			{ClosureType: ghc.CatchFrame, Pointers: "p", Words: words[len(words)-3:]}, {ClosureType: ghc.StopFrame, Words: words[len(words)-1:]},
 		})
-		builds := library{request.Images[0].BuildID: load(t, fixture(t, version, "example")), "runtime": runtime}
+		builds := library{request.Images[0].BuildID: oracle.LoadBytes(t, fixture(t, version, "example")), "runtime": runtime}
 		request.Images = []stack.Image{request.Images[0], image}
 		report, err := stack.Resolve(t.Context(), builds, request)
 		if err != nil || report.Warnings != nil {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/wherefrom/wherefrom/internal/testkit"
 	"github.com/wherefrom/wherefrom/symbolize"
-	"github.com/wherefrom/wherefrom/symbolize/formats"
 	"github.com/wherefrom/wherefrom/symbolize/history"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
 
@@ -29,10 +29,7 @@ func (b oneBuild) Open(context.Context, string) (*stack.Build, error) {
 
 func resolve(t *testing.T, provenance, events []byte) *stack.Report {
 	t.Helper()
-	ix, err := formats.LoadBytes(provenance)
-	if err != nil {
-		t.Fatal(err)
-	}
+	ix := oracle.LoadBytes(t, provenance)
 	request := stack.Request{Images: []stack.Image{{BuildID: "0123abcd"}}, Stacks: make([]stack.Stack, 1)}
 	if err := json.Unmarshal(events, &request.Stacks[0].Events); err != nil {
 		t.Fatal(err)

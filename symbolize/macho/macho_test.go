@@ -9,6 +9,7 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/formats"
 	"github.com/wherefrom/wherefrom/symbolize/internal/crosstest"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
 
@@ -62,7 +63,7 @@ func TestStrippedFunctionIsNotClaimed(t *testing.T) {
 	full, stripped := b.Load(crosstest.DSYM), b.Load("stripped")
 	kept, hidden := b.Run("llvm-nm", "stripped"), 0
 	for _, address := range b.Instructions("depot") {
-		want, got := crosstest.Outermost(t, full, address), crosstest.Locate(t, stripped, address)
+		want, got := crosstest.Outermost(t, full, address), oracle.Locate(t, stripped, address)
 		if !strings.Contains(kept, want.Symbol) {
 			if hidden++; got.Status != symbolize.StatusNoTables {
 				t.Fatalf("got %+v in a function that has no symbol", got)

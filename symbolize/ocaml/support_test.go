@@ -10,8 +10,8 @@ import (
 
 	"github.com/wherefrom/wherefrom/internal/testkit"
 	"github.com/wherefrom/wherefrom/symbolize"
-	"github.com/wherefrom/wherefrom/symbolize/formats"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 	"github.com/wherefrom/wherefrom/symbolize/stack"
 )
 
@@ -27,7 +27,7 @@ func must[T any](value T, err error) func(testing.TB) T {
 
 func loadFixture(t testing.TB, name string) *index.Index {
 	t.Helper()
-	return must(formats.LoadBytes(testkit.ReadFixture(t, "testdata/"+name+".xz")))(t)
+	return oracle.LoadBytes(t, testkit.ReadFixture(t, "testdata/"+name+".xz"))
 }
 
 func loadFiles(t testing.TB, dir string, names ...string) *index.Index {
@@ -36,7 +36,7 @@ func loadFiles(t testing.TB, dir string, names ...string) *index.Index {
 	for _, name := range names {
 		paths = append(paths, filepath.Join(dir, name))
 	}
-	return must(formats.Load(paths, formats.Options{}))(t)
+	return oracle.Load(t, paths...)
 }
 
 func locate(t testing.TB, ix *index.Index, address symbolize.Address, isReturn bool) *symbolize.Location {

@@ -13,6 +13,7 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/formats"
 	"github.com/wherefrom/wherefrom/symbolize/internal/crosstest"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 )
 
 const base = crosstest.WindowsBase
@@ -143,7 +144,7 @@ func TestOnlyPublics(t *testing.T) {
 		// A static function has no public, so the one before it is only a guess.
 		{at("?surcharge@"), "depot::road::Truck::toll", "long long (const depot::road::Truck * const, const depot::Shelf<depot::Parcel, 4> &, depot::Speed)", true},
 	} {
-		got := crosstest.Locate(t, ix, want.address)
+		got := oracle.Locate(t, ix, want.address)
 		if len(got.Frames) != 1 || got.Frames[0].Name != want.name || got.Frames[0].Type != want.typ || got.Inexact != want.inexact || got.Hint == "" {
 			t.Errorf("got %+v, want %+v and a hint", got, want)
 		}
@@ -176,7 +177,7 @@ func TestScatteredBlocks(t *testing.T) {
 		clear(block(list))
 		le.PutUint32(list, uint32(len(data)+len(moved))/size-2)
 	}
-	b.Compare(crosstest.Load(t, append(data, moved...)), crosstest.Comparison{Code: "depot.exe", Debug: "depot.exe", Ours: base, NoColumns: true})
+	b.Compare(oracle.LoadBytes(t, append(data, moved...)), crosstest.Comparison{Code: "depot.exe", Debug: "depot.exe", Ours: base, NoColumns: true})
 }
 
 func TestRefusals(t *testing.T) {

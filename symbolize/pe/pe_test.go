@@ -8,6 +8,7 @@ import (
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/internal/crosstest"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 )
 
 const base = crosstest.WindowsBase
@@ -48,7 +49,7 @@ func TestImageWithoutItsPDB(t *testing.T) {
 		b.LinkWindows("/debug", "/export:"+toll)
 		full, bare := b.Load("depot.pdb"), b.Load("depot.exe")
 		for _, address := range b.Instructions("depot.exe") {
-			got := crosstest.Locate(t, bare, address-base)
+			got := oracle.Locate(t, bare, address-base)
 			if want := crosstest.Outermost(t, full, address-base); want.Symbol == toll {
 				if len(got.Frames) != 1 || got.Frames[0].Name != want.Name {
 					t.Fatalf("%s: got %+v, want the export %s", arch, got, want.Name)

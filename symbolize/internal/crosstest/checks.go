@@ -10,6 +10,7 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/formats"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 )
 
 // Frames collects the frames of all of a file's instructions by their names.
@@ -17,7 +18,7 @@ func (b Build) Frames(ix *index.Index, code string, base symbolize.Address) map[
 	b.t.Helper()
 	frames := map[string]symbolize.Frame{}
 	for _, address := range b.Instructions(code) {
-		for _, f := range Locate(b.t, ix, address-base).Frames {
+		for _, f := range oracle.Locate(b.t, ix, address-base).Frames {
 			frames[f.Name] = f
 		}
 	}
@@ -27,7 +28,7 @@ func (b Build) Frames(ix *index.Index, code string, base symbolize.Address) map[
 // Outermost is the function or variable at an address, or the zero frame.
 func Outermost(t testing.TB, ix *index.Index, address symbolize.Address) (f symbolize.Frame) {
 	t.Helper()
-	if frames := Locate(t, ix, address).Frames; len(frames) > 0 {
+	if frames := oracle.Locate(t, ix, address).Frames; len(frames) > 0 {
 		return frames[len(frames)-1]
 	}
 	return f

@@ -16,6 +16,7 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/formats"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/oracle"
 )
 
 //go:embed testdata/*.cc testdata/*.h
@@ -62,17 +63,7 @@ func (b Build) Load(names ...string) *index.Index {
 	for _, name := range names {
 		contents = append(contents, b.Read(name))
 	}
-	return Load(b.t, contents...)
-}
-
-// Load indexes files as one build.
-func Load(t testing.TB, contents ...[]byte) *index.Index {
-	t.Helper()
-	ix, err := formats.LoadBytes(contents...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return ix
+	return oracle.LoadBytes(b.t, contents...)
 }
 
 // Identify gives the identity of a file that holds one build.
@@ -83,16 +74,6 @@ func Identify(t testing.TB, content []byte) symbolize.Identity {
 		t.Fatalf("got %d builds and error %v, want one build", len(identities), err)
 	}
 	return identities[0]
-}
-
-// Locate resolves one address.
-func Locate(t testing.TB, ix *index.Index, address symbolize.Address) *symbolize.Location {
-	t.Helper()
-	location, err := ix.Locate(t.Context(), index.Query{Address: address})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return location
 }
 
 // Find gives the hex number that a pattern's first group matches in a tool's output.
@@ -169,7 +150,7 @@ func (b Build) compareAt(ix *index.Index, c Comparison, addresses []symbolize.Ad
 	wrong := 0
 	for i, address := range addresses {
 		var got, want []place
-		for _, f := range Locate(b.t, ix, address-c.Ours).Frames {
+		for _, f := range oracle.Locate(b.t, ix, address-c.Ours).Frames {
 			got = append(got, c.place(f.Name, f.Span.File, f.Span.Line, f.Span.Column))
 		}
 		for _, f := range answers[i].Symbol {

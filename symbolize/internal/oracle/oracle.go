@@ -1,4 +1,4 @@
-// Package oracle compares an index of an ELF file with what llvm-symbolizer and gdb say of it.
+// Package oracle loads and asks indexes for tests, and compares one of an ELF file with what llvm-symbolizer and gdb say of it.
 package oracle
 
 import (
@@ -21,6 +21,16 @@ import (
 func Load(t testing.TB, paths ...string) *index.Index {
 	t.Helper()
 	ix, err := formats.Load(paths, formats.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ix
+}
+
+// LoadBytes is [Load] for the files' contents.
+func LoadBytes(t testing.TB, contents ...[]byte) *index.Index {
+	t.Helper()
+	ix, err := formats.LoadBytes(contents...)
 	if err != nil {
 		t.Fatal(err)
 	}
