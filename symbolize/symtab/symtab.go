@@ -2,6 +2,8 @@
 package symtab
 
 import (
+	"strings"
+
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/index"
 	"github.com/wherefrom/wherefrom/symbolize/names"
@@ -16,6 +18,12 @@ func Read(b *index.Builder, p *object.Program) error {
 	covered, entries := b.Coverage(), b.NewEntries(index.RankSymbols)
 	var sized symbolize.Range
 	for group := range p.Symbols.Groups {
+		for len(group) > 0 && isBoundary(&group[0]) {
+			group = group[1:]
+		}
+		if len(group) == 0 {
+			continue
+		}
 		s := &group[0]
 		isCode := p.Code.Contains(s.Address)
 		if s.Size > 0 {
@@ -38,6 +46,16 @@ func Read(b *index.Builder, p *object.Program) error {
 		b.Summary.Described = p.Code
 	}
 	return nil
+}
+
+// isBoundary recognises the labels that mark where a stretch of code begins or ends. The byte at one is padding, or
+// belongs to something else. Only the name tells them from a routine in assembly, as a debug file has no code to look at.
+func isBoundary(s *object.Symbol) bool {
+	if s.Kind != object.Label || s.Size > 0 {
+		return false
+	}
+	return strings.HasSuffix(s.Name, "_end") || strings.HasSuffix(s.Name, "code_begin") ||
+		strings.HasPrefix(s.Name, "__stop_") || strings.TrimLeft(s.Name, "_") == "etext"
 }
 
 // Def describes the symbols of one address by the first of them.
