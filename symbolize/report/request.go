@@ -16,6 +16,10 @@ func parseRequest(_ context.Context, in *input) (*Parsed, error) {
 	if !bytes.HasPrefix(data, []byte("{")) || len(data) > DefaultMaxText || json.Unmarshal(data, &probe) != nil || probe.Images == nil || len(probe.Stacks) == 0 {
 		return nil, nil
 	}
+	// A value of two bytes can take hundreds once it is decoded.
+	if limit := DefaultMaxText / bytesPerLine; bytes.Count(data, []byte(",")) > limit {
+		return nil, fmt.Errorf("%w: a report in JSON may have %d values; split it", symbolize.ErrTooLarge, limit)
+	}
 	p := &Parsed{}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields() // a misspelt load_bias would give plausible wrong lines
