@@ -11,6 +11,9 @@ linters:
   settings:
     errorlint:
       errorf: false # %v is how a cause is quoted without passing on its category
+    misspell:
+      ignore-rules:
+        - rela # ELF's relocations with addends
     revive:
       rules:
         - name: blank-imports

@@ -29,7 +29,7 @@ type spelling struct {
 	namespace string // the named namespaces that it is in, or is
 	isOpen    bool   // only namespaces lead to it, itself included
 	unnamed   bool
-	partial bool // a part of it is in a dwz file that is missing
+	partial   bool // a part of it is in a dwz file that is missing
 }
 
 func newSpeller() speller { return speller{scopes: map[uint64]spelling{}} }

@@ -50,6 +50,7 @@ func (r *respeller) word() {
 	case "const", "volatile":
 		if start > 0 && name[start-1] == '*' {
 			r.replace(start, " "+word)
+			return
 		}
 		if !startsType || r.depth >= len(r.moved) {
 			return

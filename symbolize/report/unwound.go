@@ -91,10 +91,10 @@ func whyNoRule(place int, images []stack.Image, builds []*stack.Build) string {
 	}
 	image, build := &images[place-1], builds[place-1]
 	name := stack.ModuleName(image.Name)
-	switch {
-	case name == "":
+	switch name {
+	case "":
 		name = "the program"
-	case name == "[vdso]":
+	case "[vdso]":
 		return "the kernel's vDSO can only be passed by frame pointers"
 	}
 	switch {

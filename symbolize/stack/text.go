@@ -203,7 +203,11 @@ func (r *Report) appendNotes(dst []byte) []byte {
 			continue
 		}
 		if listed[key] = true; m.Found {
-			notes = fmt.Appendf(notes, "unchecked: nothing in the report shows that %s is build %s\n", symbolize.Printable(m.Title()), symbolize.Printable(m.BuildID))
+			module := m.Title()
+			if module == m.BuildID {
+				module = "the program"
+			}
+			notes = fmt.Appendf(notes, "unchecked: nothing in the report shows that %s is build %s\n", symbolize.Printable(module), symbolize.Printable(m.BuildID))
 			continue
 		}
 		notes = fmt.Appendf(notes, "missing build: %s", symbolize.Printable(m.Title()))
