@@ -79,7 +79,7 @@ func (a *api) getSection(w *reply, r *http.Request, id symbolize.BuildID, name s
 	return model.Errorf(model.ErrNotFound, "no file of build %s has the section %.200q", id, name)
 }
 
-// seeking reads at offsets one at a time. The S3 client's own ReadAt fails for good once it has met the end of the object.
+// seeking gives a blob the ReadAt that it lacks, for one caller at a time.
 type seeking struct{ file io.ReadSeeker }
 
 func (s seeking) ReadAt(p []byte, offset int64) (int, error) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"os"
@@ -138,7 +139,8 @@ func TestBackupOfPostgresAndS3(t *testing.T) {
 	}
 	for _, key := range keys {
 		blob := must(from.Blobs.Open(t.Context(), key))
-		check(to.Blobs.Put(t.Context(), key, blob, must(from.Blobs.Size(t.Context(), key))))
+		content := must(io.ReadAll(blob))
+		check(to.Blobs.Put(t.Context(), key, bytes.NewReader(content), int64(len(content))))
 		check(blob.Close())
 	}
 	restored.DatabaseURL = testkit.PostgresAndS3(t).DatabaseURL // one without a schema
