@@ -69,6 +69,9 @@ func TestHalvesOfABuildMerge(t *testing.T) {
 	if got := oracle.Locate(t, ix, testkit.ShopInlined); len(got.Frames) != 2 || got.Frames[0].Span.Line != 11 || !ix.Summary().HasCode {
 		t.Errorf("merged: got %s", got.AppendText(nil))
 	}
+	if files, err := ix.Files(t.Context()); err != nil || !slices.Equal(files, []string{"/src/shop.c"}) {
+		t.Errorf("the sources are %q (%v)", files, err)
+	}
 }
 
 func TestFilesOfDifferentBuildsAreRefused(t *testing.T) {

@@ -2,6 +2,7 @@ package index
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -28,6 +29,7 @@ type Builder struct {
 	unlisted   []bool
 	defs       recordWriter // text is compressed as it comes, so that it is never all in memory
 	files      []string
+	isSource   []bool // of each file: some span is in it
 	fileIDs    map[string]FileID
 	ranges     []piece
 	keyed      [keyKinds][]piece
@@ -58,6 +60,7 @@ func NewBuilder() *Builder {
 		defsByKey:  map[DefKey]DefID{},
 		defsByHash: map[uint64]DefID{},
 		files:      []string{""},
+		isSource:   []bool{false},
 		fileIDs:    map[string]FileID{"": 0},
 	}
 	for rank := range b.taken {
@@ -139,12 +142,13 @@ func (b *Builder) Add(e *Entries) {
 
 // A merger copies from entries to the builder just what their runs use, and renumbers it.
 type merger struct {
-	builder *Builder
-	entries *Entries
-	batch   *batch
-	files   []FileID  // the builder's number for each of the entries' files, or 0
-	scopes  []ScopeID // the batch's number for each of the entries' scopes, plus one
-	newKeys []*pendingDef
+	builder  *Builder
+	entries  *Entries
+	batch    *batch
+	files    []FileID  // the builder's number for each of the entries' files, or 0
+	scopes   []ScopeID // the batch's number for each of the entries' scopes, plus one
+	newKeys  []*pendingDef
+	lastUnit [2]FileID // in the entries, and in the builder
 }
 
 func (m *merger) appendPieces(pieces []piece, runs []run) []piece {
@@ -161,7 +165,7 @@ func (m *merger) appendPieces(pieces []piece, runs []run) []piece {
 			row.scope, row.at.file = m.scopes[row.scope]-1, m.file(row.at.file)
 			anyLine |= row.at.line
 		}
-		r.first, r.end, r.unit = first, uint32(len(m.batch.rows)), m.file(r.unit)
+		r.first, r.end, r.unit = first, uint32(len(m.batch.rows)), m.unit(r.unit)
 		pieces = append(pieces, piece{r, m.entries.rank, m.batch, r.Start})
 	}
 	if anyLine != 0 {
@@ -191,13 +195,30 @@ func (m *merger) file(id FileID) FileID {
 }
 
 func (m *merger) addFile(id FileID) {
-	b, path := m.builder, m.entries.files[id]
-	stored, known := b.fileIDs[path]
-	if !known {
-		stored = FileID(len(b.files))
-		b.files, b.fileIDs[path] = append(b.files, path), stored
+	m.files[id] = m.builder.sourceFile(m.entries.files[id])
+}
+
+// unit numbers a compilation unit's file, which is a name and not always a path to a source.
+func (m *merger) unit(id FileID) FileID {
+	if id != m.lastUnit[0] {
+		m.lastUnit = [2]FileID{id, m.builder.file(m.entries.files[id])}
 	}
-	m.files[id] = stored
+	return m.lastUnit[1]
+}
+
+func (b *Builder) file(path string) FileID {
+	id, known := b.fileIDs[path]
+	if !known {
+		id, path = FileID(len(b.files)), strings.Clone(path)
+		b.files, b.isSource, b.fileIDs[path] = append(b.files, path), append(b.isSource, false), id
+	}
+	return id
+}
+
+func (b *Builder) sourceFile(path string) FileID {
+	id := b.file(path)
+	b.isSource[id] = true
+	return id
 }
 
 func (m *merger) def(id DefID) DefID {

@@ -12,6 +12,7 @@
 //	exact, return, any     rows that answer only at their own address; see [Key]
 //	defs                   records by number: the text of a function or variable, in order of first use
 //	files                  records by number: a path
+//	units                  records by number, empty: the files that no span is in
 //	symbols                records by address: what search lists
 //	others                 records that a reader left for its own decoder; see [Builder.Records]
 //
@@ -26,6 +27,7 @@ const (
 	tableRanges  = "ranges"
 	tableDefs    = "defs"
 	tableFiles   = "files"
+	tableUnits   = "units"
 	tableSymbols = "symbols"
 )
 

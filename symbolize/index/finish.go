@@ -32,6 +32,9 @@ func (b *Builder) Finish(w io.Writer) error {
 	files := recordWriter{table: b.compressor.table(tableFiles), blockSize: textBlockSize}
 	for id, path := range b.files {
 		files.add(uint64(id), []byte(path))
+		if id == 0 || !b.isSource[id] {
+			b.Records(tableUnits).Add(uint64(id), nil)
+		}
 	}
 	files.flush()
 

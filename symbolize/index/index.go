@@ -144,13 +144,22 @@ func (ix *Index) Verify(ctx context.Context) error {
 
 // Files lists the source files that the build's tables name.
 func (ix *Index) Files(ctx context.Context) ([]string, error) {
-	records, err := ix.Table(tableFiles).All(ctx)
-	paths := make([]string, 0, len(records))
-	for _, record := range records {
-		if len(record.Value) > 0 {
-			paths = append(paths, string(record.Value))
+	files, err := ix.Table(tableFiles).All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	units, err := ix.Table(tableUnits).All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	paths := make([]string, 0, len(files))
+	for _, file := range files {
+		if len(units) > 0 && units[0].Key == file.Key {
+			units = units[1:]
+		} else {
+			paths = append(paths, string(file.Value))
 		}
 	}
 	slices.Sort(paths)
-	return paths, err
+	return paths, nil
 }

@@ -3,7 +3,6 @@ package index
 import (
 	"encoding/binary"
 	"math"
-	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
@@ -18,12 +17,7 @@ func (e *Entries) Store(d *Def, at symbolize.Span) StoredDef {
 	b := e.builder
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	file, known := b.fileIDs[at.File]
-	if !known {
-		path := strings.Clone(at.File)
-		file = FileID(len(b.files))
-		b.files, b.fileIDs[path] = append(b.files, path), file
-	}
+	file := b.sourceFile(at.File)
 	d.At = Span{file, at.Line, at.Column, at.EndLine, at.EndColumn}
 	id := DefID(len(b.defOrigins))
 	b.defOrigins, b.unlisted = bulk.Append(b.defOrigins, codedScope{file, at.Line}), bulk.Append(b.unlisted, true)
