@@ -136,7 +136,7 @@ func (w *reply) send(status int, value answer) error {
 func (w *reply) sendBytes(status int, body []byte) error {
 	w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
 	w.WriteHeader(status)
-	if w.conn == nil || len(body) < 2<<10 || len(body) > 2*flushAt {
+	if w.conn == nil || len(body) < 2<<10 || len(body) > largestPooled/2 {
 		_, err := w.Write(body)
 		return err
 	}
@@ -204,8 +204,8 @@ func (w *reply) problem(err error) {
 	_ = w.sendBytes(problem.Status, buffer.b) // a client that has left cannot be told
 }
 
-// flushAt is the size at which a streamed body is passed on.
-const flushAt = 128 << 10
+// largestPooled is the size of the largest buffer that is kept for another request.
+const largestPooled = 512 << 10
 
 // buffer is pooled memory for one request or response body.
 type buffer struct{ b []byte }
@@ -215,7 +215,7 @@ var buffers = sync.Pool{New: func() any { return new(buffer) }}
 func newBuffer() *buffer { return buffers.Get().(*buffer) }
 
 func (b *buffer) free() {
-	if cap(b.b) <= 4*flushAt {
+	if cap(b.b) <= largestPooled {
 		b.b = b.b[:0]
 		buffers.Put(b)
 	}

@@ -11,9 +11,8 @@ import (
 // Indexing keeps most of what it allocates, in large slices without pointers, so collecting often costs
 // little and keeps the peak near what is live. A small file is done before the first collection is due.
 func TuneGC() {
-	const firstPercent = 675 // of 4 MiB
+	const firstPercent = 850 // of 4 MiB
 	debug.SetGCPercent(firstPercent)
-	useHugePages(24 << 20)
 	paceAfterNextGC()
 }
 

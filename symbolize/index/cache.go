@@ -51,26 +51,29 @@ const blocksPerFetch = 512
 // A blockSet holds the blocks that one question needs, so that the cache cannot drop them midway.
 type blockSet struct {
 	index   *Index
-	held    map[uint32]block
+	first   uint32
+	held    []block // by number, less first
 	missing []uint32
 	hits    uint64
 }
 
-func (ix *Index) newBlockSet(expected int) blockSet {
-	return blockSet{index: ix, held: make(map[uint32]block, expected)}
+// newBlockSet is for some of the count blocks from first on.
+func (ix *Index) newBlockSet(first uint32, count int) blockSet {
+	return blockSet{index: ix, first: first, held: make([]block, count)}
 }
+
+// awaited holds the place of a block that the next fetch will get.
+type awaited struct{ block }
 
 // want takes a block from the cache, or notes it for the next fetch.
 func (s *blockSet) want(n uint32) {
-	if _, wanted := s.held[n]; wanted {
+	if s.held[n-s.first] != nil {
 		return
 	}
-	b, cached := s.index.cache.blocks.GetIfPresent(cacheKey{s.index.id, n})
-	s.held[n] = b
-	if cached {
-		s.hits++
+	if b, cached := s.index.cache.blocks.GetIfPresent(cacheKey{s.index.id, n}); cached {
+		s.held[n-s.first], s.hits = b, s.hits+1
 	} else {
-		s.missing = append(s.missing, n)
+		s.held[n-s.first], s.missing = (*awaited)(nil), append(s.missing, n)
 	}
 }
 
@@ -86,7 +89,7 @@ func (s *blockSet) fetch(ctx context.Context) error {
 	ix.cache.misses.Add(uint64(len(missing)))
 	slices.Sort(missing)
 	for _, n := range missing {
-		delete(s.held, n)
+		s.held[n-s.first] = nil
 	}
 	for numbers := range slices.Chunk(missing, blocksPerFetch) {
 		packed, err := ix.source.Blocks(ctx, numbers)
@@ -102,7 +105,7 @@ func (s *blockSet) fetch(ctx context.Context) error {
 			return err
 		}
 		for i, n := range numbers {
-			s.held[n] = decoded[i]
+			s.held[n-s.first] = decoded[i]
 			ix.cache.blocks.Set(cacheKey{ix.id, n}, decoded[i])
 		}
 	}
@@ -126,5 +129,5 @@ func inParallel(count int, do func(i int) error) error {
 	return group.Wait()
 }
 
-func (s *blockSet) rows(n uint32) *rowBlock       { return s.held[n].(*rowBlock) }
-func (s *blockSet) records(n uint32) *recordBlock { return s.held[n].(*recordBlock) }
+func (s *blockSet) rows(n uint32) *rowBlock       { return s.held[n-s.first].(*rowBlock) }
+func (s *blockSet) records(n uint32) *recordBlock { return s.held[n-s.first].(*recordBlock) }

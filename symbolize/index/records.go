@@ -160,7 +160,10 @@ type Table struct {
 }
 
 // Table opens a table of records. One that the index lacks is empty.
-func (ix *Index) Table(name string) *Table { return &Table{ix.newBlockSet(0), ix.table(name)} }
+func (ix *Index) Table(name string) *Table {
+	t := ix.table(name)
+	return &Table{ix.newBlockSet(t.firstBlock, len(t.firstKeys)), t}
+}
 
 // Empty reports whether the table has no records.
 func (t *Table) Empty() bool { return len(t.table.firstKeys) == 0 }

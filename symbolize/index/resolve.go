@@ -31,7 +31,7 @@ type hit struct {
 // Resolve looks up addresses in at most two rounds of fetches: rows, then the text that they name.
 func (ix *Index) Resolve(ctx context.Context, queries []Query) (results *Results, err error) {
 	defer cursor.Catch(&err, "the index")
-	r := &Results{blocks: ix.newBlockSet(min(2*len(queries), 256)), queries: queries, hits: make([]hit, len(queries))}
+	r := &Results{blocks: ix.newBlockSet(0, ix.Len()), queries: queries, hits: make([]hit, len(queries))}
 	for _, q := range queries {
 		for _, p := range ix.probes(q) {
 			if n, ok := p.table.blockFor(p.key); ok {
@@ -127,6 +127,11 @@ func (s *blockSet) file(id FileID) string {
 	n, _ := s.index.files.blockFor(uint64(id))
 	b := s.records(n)
 	return cursor.String(b.value(int(uint64(id) - b.keys[0])))
+}
+
+// Fork gives the same results to another goroutine.
+func (r *Results) Fork() *Results {
+	return &Results{blocks: r.blocks, queries: r.queries, hits: r.hits}
 }
 
 // Len is the number of queries.

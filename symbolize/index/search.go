@@ -69,7 +69,7 @@ func (ix *Index) readSymbols(ctx context.Context) (symbols []Symbol, err error) 
 	if err != nil {
 		return nil, err
 	}
-	blocks := ix.newBlockSet(0)
+	blocks := ix.newBlockSet(0, ix.Len())
 	symbols = make([]Symbol, len(records))
 	defs, units := make([]DefID, len(records)), make([]FileID, len(records))
 	for i, record := range records {
