@@ -108,9 +108,11 @@ func (a *api) serve(w *reply, r *http.Request, scopes []model.Scope, h handler) 
 	if r.URL.RawQuery != "" {
 		w.text = r.URL.Query().Get("format") == "text"
 	}
-	defer a.load.running.Add(-1)
-	if err := a.load.check(r, a.load.running.Add(1)); err != nil {
-		return err
+	if !isProbe(r) {
+		defer a.load.running.Add(-1)
+		if err := a.load.check(a.load.running.Add(1)); err != nil {
+			return err
+		}
 	}
 	if scopes != nil {
 		if err := a.authorize(w, r, scopes); err != nil {

@@ -41,9 +41,13 @@ func newLoad(settings LoadSettings) *load {
 	}
 }
 
-// check lets probes and scrapes through, so that a busy replica is not taken for a dead one.
-func (l *load) check(r *http.Request, running int64) error {
-	if l.MaxRequests == 0 || running <= int64(l.MaxRequests) || r.Pattern == "/healthz" || r.Pattern == "/readyz" || r.Pattern == "/metrics" {
+// isProbe holds for the requests that are neither counted nor shed, so that a busy replica is not taken for a dead one.
+func isProbe(r *http.Request) bool {
+	return r.Pattern == "/healthz" || r.Pattern == "/readyz" || r.Pattern == "/metrics"
+}
+
+func (l *load) check(running int64) error {
+	if l.MaxRequests == 0 || running <= int64(l.MaxRequests) {
 		return nil
 	}
 	return model.Errorf(model.ErrUnavailable, "the server is answering %d requests, the most that WHEREFROM_MAX_REQUESTS allows; try again shortly", l.MaxRequests)

@@ -38,7 +38,7 @@ func wantAnswer(t *testing.T, conn net.Conn, status int, word string) {
 // awaitRunning waits until so many requests run beside the scrape.
 func awaitRunning(t *testing.T, s *testkit.Server, count float64) {
 	t.Helper()
-	testkit.Eventually(t, fmt.Sprint(count, " requests run"), func() bool { return metric(t, s, "wherefrom_requests_running") == count+1 })
+	testkit.Eventually(t, fmt.Sprint(count, " requests run"), func() bool { return metric(t, s, "wherefrom_requests_running") == count })
 }
 
 func TestClientsThatHangUpOrTrickle(t *testing.T) {
@@ -89,12 +89,14 @@ func TestOverloadIsShed(t *testing.T) {
 	t.Parallel()
 	s := testkit.Serve(t, testkit.Backend{}, "WHEREFROM_MAX_UPLOADS=1", "WHEREFROM_MAX_LARGE_QUERIES=1", "WHEREFROM_MAX_REQUESTS=3", "WHEREFROM_QUEUE_WAIT=50ms")
 	wantOK(t, shop(1).upload(t, s.Client, true))
+	awaitRunning(t, s, 0) // an answer can arrive before its request has ended
 	holding := []net.Conn{begin(t, s, "PUT /api/v1/artifacts/held", 100), begin(t, s, "POST /api/v1/stacks", 1<<20)}
 	awaitRunning(t, s, 2)
 	wantRetry(t, s, 429, "PUT", "/api/v1/artifacts/shop", shop(2).file(t, "shop"))
 	wantAnswer(t, begin(t, s, "POST /api/v1/stacks", 1<<20), 429, "WHEREFROM_MAX_LARGE_QUERIES")
 	wantOK(t, shop(1).lookUp(t.Context(), s.Client))
 
+	awaitRunning(t, s, 2)
 	holding = append(holding, begin(t, s, "POST /api/v1/stacks", 100))
 	awaitRunning(t, s, 3)
 	wantRetry(t, s, 503, "GET", addressPath(1), nil)
