@@ -19,7 +19,7 @@ func IsMangled(symbol string) bool {
 }
 
 // Demangle gives a symbol's qualified name, with no parameter list, hash or clone suffix.
-// A symbol that it cannot decode stays as it is.
+// A symbol that it cannot decode stays as it is, and a name that is too long loses its template arguments.
 func Demangle(symbol string) string {
 	if !IsMangled(symbol) {
 		return TrimClone(symbol)
@@ -30,7 +30,11 @@ func Demangle(symbol string) string {
 	if len(symbol) > 1<<maxLengthLog2 {
 		return symbol
 	}
-	name, err := demangle.ToString(guardUnderscores(TrimClone(symbol)), demangle.NoParams, demangle.NoClones, demangle.MaxLength(maxLengthLog2))
+	plain, options := guardUnderscores(TrimClone(symbol)), []demangle.Option{demangle.NoParams, demangle.NoClones, demangle.MaxLength(maxLengthLog2)}
+	name, err := demangle.ToString(plain, options...)
+	if len(name) >= 1<<maxLengthLog2 { // it was cut off, and its end is the part that matters
+		name, err = demangle.ToString(plain, append(options, demangle.NoTemplateParams)...)
+	}
 	if err != nil {
 		return symbol
 	}

@@ -28,6 +28,13 @@ func TestDemangle(t *testing.T) {
 	}
 }
 
+func TestOverlongNameKeepsItsEnd(t *testing.T) {
+	symbol := "_ZN4RingI100" + strings.Repeat("x", 100) + strings.Repeat("S0_", 200) + "E4pushEv"
+	if got := names.Demangle(symbol); got != "Ring::push" {
+		t.Errorf("got %.80q", got)
+	}
+}
+
 // The wanted spellings are gdb's.
 func TestAppendCanonical(t *testing.T) {
 	for name, want := range map[string]string{
