@@ -79,7 +79,7 @@ func readsCode(s *index.Summary) bool {
 }
 
 // writeAddresses stores sorted addresses.
-func writeAddresses(records *index.Records, addresses []symbolize.Address) {
+func writeAddresses(records *index.SortedRecords, addresses []symbolize.Address) {
 	var value []byte
 	for len(addresses) > 0 {
 		n := min(perRecord, len(addresses))

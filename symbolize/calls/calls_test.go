@@ -27,7 +27,11 @@ func write(t testing.TB, sites []calls.Site, hasCode bool) []byte {
 	t.Helper()
 	b := index.NewBuilder()
 	b.Summary = index.Summary{Arch: "x86_64", HasCode: hasCode}
-	calls.Write(b, slices.Clone(sites))
+	var all calls.Sites
+	for _, s := range sites {
+		all.Add(s)
+	}
+	all.Write(b)
 	var out bytes.Buffer
 	if err := b.Finish(&out); err != nil {
 		t.Fatal(err)

@@ -8,36 +8,41 @@ import (
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/index"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
 
-// Read stores what a program's code and symbols say about calls, and gives the sorted addresses that may follow one.
-func Read(b *index.Builder, p *object.Program) []symbolize.Address {
+// Read stores what a program's code and symbols say about calls. It passes the addresses that may follow
+// one to visit, in order and some at a time.
+func Read(b *index.Builder, p *object.Program, visit func([]symbolize.Address)) {
 	writeExports(b, p)
-	if !readsCode(&b.Summary) {
-		return nil
-	}
 	pieces := Code(p)
-	if len(pieces) == 0 {
-		return nil
+	if !readsCode(&b.Summary) || len(pieces) == 0 {
+		return
 	}
 	last := pieces[len(pieces)-1]
 	extent := symbolize.Range{Start: pieces[0].Address, End: last.Address + symbolize.Address(len(last.Data))}
-	size := 0
-	for _, piece := range pieces {
-		size += len(piece.Data)
+	records := b.SortedRecords(tableCode)
+	var returns []symbolize.Address
+	write := func(n int) {
+		visit(returns[:n])
+		writeAddresses(records, returns[:n])
+		returns = slices.Delete(returns, 0, n)
 	}
-	const usualBytesPerCall = 32
-	returns := make([]symbolize.Address, 0, size/usualBytesPerCall)
 	for _, piece := range pieces {
-		if p.Arch == "aarch64" {
-			returns = appendARM64Returns(returns, piece)
-		} else {
-			returns = appendX86Returns(returns, piece, extent)
+		for start, end := range p.Executable.Sweep(piece.Data) {
+			const usualBytesPerCall = 32
+			returns = bulk.Grow(returns, (end-start)/usualBytesPerCall)
+			if rest := (Piece{piece.Address + symbolize.Address(start), piece.Data[start:]}); p.Arch == "aarch64" {
+				returns = appendARM64Returns(returns, rest, end-start)
+			} else {
+				returns = appendX86Returns(returns, rest, end-start, extent)
+			}
+			// The last few may still change places with the next stretch's first.
+			write(max(len(returns)/perRecord-1, 0) * perRecord)
 		}
 	}
-	writeAddresses(b.Records(tableCode), returns)
-	return returns
+	write(len(returns))
 }
 
 // A Piece is machine code at its link-time address.
@@ -61,9 +66,9 @@ func Code(p *object.Program) (pieces []Piece) {
 	return pieces
 }
 
-// appendARM64Returns finds BL, BLR and BLR's forms with pointer authentication.
-func appendARM64Returns(returns []symbolize.Address, code Piece) []symbolize.Address {
-	for i := 0; i+4 <= len(code.Data); i += 4 {
+// appendARM64Returns finds BL, BLR and BLR's forms with pointer authentication, in the first size bytes.
+func appendARM64Returns(returns []symbolize.Address, code Piece, size int) []symbolize.Address {
+	for i := 0; i+4 <= size; i += 4 {
 		if w := binary.LittleEndian.Uint32(code.Data[i:]); w>>26 == 0b100101 || w&0xfefff000 == 0xd63f0000 {
 			returns = append(returns, code.Address+symbolize.Address(i+4))
 		}
@@ -73,10 +78,10 @@ func appendARM64Returns(returns []symbolize.Address, code Piece) []symbolize.Add
 
 // appendX86Returns finds the bytes that read as a call: E8 with a target inside the extent, and FF /2. It does
 // not know where instructions begin, so it finds every call and a few more. It tests eight places at a time.
-func appendX86Returns(returns []symbolize.Address, code Piece, extent symbolize.Range) []symbolize.Address {
+func appendX86Returns(returns []symbolize.Address, code Piece, size int, extent symbolize.Range) []symbolize.Address {
 	const ones, low7 = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
 	zeroBytes := func(w uint64) uint64 { return ^((w&low7 + low7) | w | low7) }
-	for i := 0; i < len(code.Data); i += 8 {
+	for i := 0; i < size; i += 8 {
 		var window *[16]byte
 		if rest := code.Data[i:]; len(rest) >= len(window) {
 			window = (*[16]byte)(rest)

@@ -29,13 +29,8 @@ type Import uint32
 // ImportOf hashes a linkage name.
 func ImportOf(name string) Import { return Import(xxh3.HashString(name)) | 1 }
 
-// A target is stored as one number: 0 if unknown, an import's odd hash, or twice an address.
-func (s *Site) appendTarget(dst []byte) []byte {
-	if s.Target != 0 {
-		return binary.AppendUvarint(dst, uint64(s.Target)<<1)
-	}
-	return binary.AppendUvarint(dst, uint64(s.Import))
-}
+// target is the callee as one number: 0 if unknown, an import's odd hash, or twice an address.
+func (s *Site) target() uint64 { return cmp.Or(uint64(s.Target)<<1, uint64(s.Import)) }
 
 func (s *Site) readTarget(c *cursor.Cursor) {
 	if n := c.Uleb(); n&1 == 0 {
@@ -45,67 +40,88 @@ func (s *Site) readTarget(c *cursor.Cursor) {
 	}
 }
 
-// Write stores a build's call sites, which come in any order. It reorders them.
-func Write(b *index.Builder, sites []Site) {
-	if len(sites) == 0 {
+// Sites collects a build's call sites, in any order. The zero value is empty.
+type Sites struct {
+	calls  []call
+	merged [][]call
+	tails  []Site
+	cold   []Site // those below their function's entry, where compilers put its cold part
+}
+
+// A call is what is kept of a site that is no tail call, as a large program has millions.
+type call struct {
+	after  symbolize.Address
+	target uint64
+}
+
+// Add notes one site.
+func (s *Sites) Add(site Site) {
+	if site.Return <= site.Caller {
+		s.cold = append(s.cold, site)
+	}
+	if site.Tail {
+		s.tails = append(s.tails, site)
+	} else {
+		s.calls = bulk.Append(s.calls, call{site.Return, site.target()})
+	}
+}
+
+// Take moves all of other's sites here. It leaves other its memory.
+func (s *Sites) Take(other *Sites) {
+	s.merged = append(s.merged, slices.Clone(other.calls))
+	s.tails, s.cold = append(s.tails, other.tails...), append(s.cold, other.cold...)
+	*other = Sites{calls: other.calls[:0], tails: other.tails[:0], cold: other.cold[:0]}
+}
+
+// Write stores the sites.
+func (s *Sites) Write(b *index.Builder) {
+	lists := append(s.merged, s.calls)
+	if !readsCode(&b.Summary) { // a stack is walked by the executable's tables, so without it no tail call is looked for
+		writeListed(b.SortedRecords(tableListed), lists)
 		return
 	}
-	sites = sortByReturn(sites)
-	var tails []Site
-	for i := range sites {
-		if sites[i].Tail {
-			tails = append(tails, sites[i])
+	tails := sortByReturn(s.tails)
+	writeParts(b.SortedRecords(tableParts), sortByReturn(s.cold), tails)
+	writeTargets(b.SortedRecords(tableTargets), lists, writeTails(b.SortedRecords(tableTails), tails))
+}
+
+func writeListed(records *index.SortedRecords, lists [][]call) {
+	count := 0
+	for _, calls := range lists {
+		count += len(calls)
+	}
+	returns := make([]symbolize.Address, 0, count)
+	for _, calls := range lists {
+		for _, c := range calls {
+			returns = append(returns, c.after)
 		}
 	}
-	if !readsCode(&b.Summary) {
-		returns := make([]symbolize.Address, 0, len(sites))
-		for i := range sites {
-			if !sites[i].Tail {
-				returns = append(returns, sites[i].Return)
-			}
-		}
-		writeAddresses(b.Records(tableListed), returns)
-		return // a stack is walked by the executable's tables, so without it no tail call is looked for
-	}
-	writeParts(b.Records(tableParts), sites, tails)
-	writeTargets(b.Records(tableTargets), sites, writeTails(b.Records(tableTails), tails))
+	bulk.Sort(returns, func(a *symbolize.Address) uint64 { return uint64(*a) }, nil)
+	writeAddresses(records, slices.Compact(returns))
 }
 
 // sortByReturn keeps the least of the sites that folded functions have at one address.
 func sortByReturn(sites []Site) []Site {
-	bulk.Sort(sites, func(s *Site) uint64 { return uint64(s.Return) }, nil)
-	kept := sites[:1]
-	for _, s := range sites[1:] {
-		if last := &kept[len(kept)-1]; s.Return != last.Return {
-			kept = append(kept, s)
-		} else if cmp.Or(cmp.Compare(s.Caller, last.Caller), cmp.Compare(s.Target, last.Target), cmp.Compare(s.Import, last.Import)) < 0 {
-			*last = s
-		}
-	}
-	return kept
+	bulk.Sort(sites, func(s *Site) uint64 { return uint64(s.Return) }, func(a, b Site) int {
+		return cmp.Or(cmp.Compare(a.Caller, b.Caller), cmp.Compare(a.target(), b.target()))
+	})
+	return slices.CompactFunc(sites, func(a, b Site) bool { return a.Return == b.Return })
 }
 
-type addressSet map[symbolize.Address]struct{}
-
-func (s addressSet) has(address symbolize.Address) bool {
-	_, has := s[address]
-	return has
-}
-
-// writeTails gives the functions from which a chain of tail calls can be followed.
-func writeTails(records *index.Records, tails []Site) addressSet {
-	slices.SortFunc(tails, func(a, b Site) int { return cmp.Or(cmp.Compare(a.Caller, b.Caller), cmp.Compare(a.Return, b.Return)) })
-	callers := addressSet{}
+// writeTails gives the functions from which a chain of tail calls can be followed, by their numbers as targets.
+func writeTails(records *index.SortedRecords, tails []Site) *bulk.Map[struct{}] {
+	bulk.Sort(tails, func(s *Site) uint64 { return uint64(s.Caller) }, nil)
+	callers := new(bulk.Map[struct{}])
 	var value []byte
 	known := true
 	for i := range tails {
 		s := &tails[i]
-		value = s.appendTarget(binary.AppendVarint(value, int64(s.Return-s.Caller)))
-		known = known && (s.Target != 0 || s.Import != 0)
+		value = binary.AppendUvarint(binary.AppendVarint(value, int64(s.Return-s.Caller)), s.target())
+		known = known && s.target() != 0
 		if i+1 == len(tails) || tails[i+1].Caller != s.Caller {
 			records.Add(uint64(s.Caller), value)
 			if known {
-				callers[s.Caller] = struct{}{}
+				callers.Add(uint64(s.Caller)<<1, struct{}{})
 			}
 			value, known = value[:0], true
 		}
@@ -113,37 +129,35 @@ func writeTails(records *index.Records, tails []Site) addressSet {
 	return callers
 }
 
-func writeTargets(records *index.Records, sites []Site, tailCallers addressSet) {
-	var value []byte
-	var first, last symbolize.Address
-	count := 0
-	for i := range sites {
-		s := &sites[i]
-		if s.Tail || s.Import == 0 && !tailCallers.has(s.Target) {
-			continue
-		}
-		if count == 0 {
-			first, last = s.Return, s.Return
-		}
-		value, last = s.appendTarget(binary.AppendUvarint(value, uint64(s.Return-last))), s.Return
-		if count++; count == perRecord {
-			records.Add(uint64(first), value)
-			value, count = value[:0], 0
+func writeTargets(records *index.SortedRecords, lists [][]call, tailCallers *bulk.Map[struct{}]) {
+	var kept []call
+	for _, calls := range lists {
+		for _, c := range calls {
+			if _, goesOn := tailCallers.Get(c.target); goesOn && c.target != 0 || c.target&1 == 1 {
+				kept = bulk.Append(kept, c)
+			}
 		}
 	}
-	if count > 0 {
-		records.Add(uint64(first), value)
+	bulk.Sort(kept, func(c *call) uint64 { return uint64(c.after) }, func(a, b call) int { return cmp.Compare(a.target, b.target) })
+	var value []byte
+	for some := range slices.Chunk(slices.CompactFunc(kept, func(a, b call) bool { return a.after == b.after }), perRecord) {
+		last := some[0].after
+		for _, c := range some {
+			value, last = binary.AppendUvarint(binary.AppendUvarint(value, uint64(c.after-last)), c.target), c.after
+		}
+		records.Add(uint64(some[0].after), value)
+		value = value[:0]
 	}
 }
 
-// writeParts notes where a function that is reached by a tail call has a cold part, which compilers put below its entry.
-func writeParts(records *index.Records, sites, tails []Site) {
-	targets := make(addressSet, len(tails))
+// writeParts notes the cold parts of the functions that tail calls reach.
+func writeParts(records *index.SortedRecords, cold, tails []Site) {
+	var targets bulk.Map[struct{}]
 	for i := range tails {
-		targets[tails[i].Target] = struct{}{}
+		targets.Add(uint64(tails[i].Target), struct{}{})
 	}
-	for i := range sites {
-		if s := &sites[i]; s.Return <= s.Caller && (i == 0 || sites[i-1].Caller != s.Caller) && targets.has(s.Caller) {
+	for _, s := range cold {
+		if _, reached := targets.Get(uint64(s.Caller)); reached {
 			records.Add(uint64(s.Return), binary.AppendUvarint(nil, uint64(s.Caller)))
 		}
 	}

@@ -3,6 +3,7 @@ package dwarf
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
@@ -26,7 +27,7 @@ type field struct {
 	attr     attr
 	class    class
 	width    width
-	implicit int32 // the value, if the width is 0
+	implicit int32 // the value if the width is 0, and else 0
 }
 
 // An abbrev is the shape that some entries share.
@@ -72,61 +73,110 @@ type abbrevParser struct {
 	abbrevs []abbrev
 	codes   []uint64
 	table   abbrevTable
+	forms   formTable
 }
 
 // parse reads the table at the start of data. The result is good until the next call.
 func (p *abbrevParser) parse(data []byte, e encoding) *abbrevTable {
 	p.fields, p.abbrevs, p.codes = p.fields[:0], p.abbrevs[:0], p.codes[:0]
-	inOrder := true
-	for c := (cursor.Cursor{Data: data}); c.Left() > 0; {
-		code := c.Uleb()
-		if code == 0 {
-			break
-		}
-		p.abbrevs, p.codes = append(p.abbrevs, p.parseOne(&c, e)), append(p.codes, code)
-		inOrder = inOrder && code == uint64(len(p.codes))
+	if p.forms.encoding != e {
+		p.forms = formTable{encoding: e}
 	}
-	p.table = abbrevTable{dense: p.abbrevs}
-	if !inOrder {
-		p.table = abbrevTable{sparse: make(map[uint64]*abbrev, len(p.codes))}
-		for i, code := range slices.Backward(p.codes) {
-			p.table.sparse[code] = &p.abbrevs[i]
-		}
+	for pos := 0; pos < len(data) && data[pos] != 0; {
+		var code uint64
+		code, pos = cursor.UlebAt(data, pos)
+		p.abbrevs, p.codes = append(p.abbrevs, abbrev{}), append(p.codes, code)
+		pos = p.parseOne(&p.abbrevs[len(p.abbrevs)-1], data, pos)
 	}
+	p.table = newAbbrevTable(p.abbrevs, p.codes)
 	return &p.table
 }
 
-func (p *abbrevParser) parseOne(c *cursor.Cursor, e encoding) abbrev {
-	a := abbrev{tag: tag(c.Uleb()), hasChildren: c.U8() != 0}
-	first := len(p.fields)
+func newAbbrevTable(abbrevs []abbrev, codes []uint64) abbrevTable {
+	inOrder := true
+	for i, code := range codes {
+		inOrder = inOrder && code == uint64(i+1)
+	}
+	if inOrder {
+		return abbrevTable{dense: abbrevs}
+	}
+	sparse := make(map[uint64]*abbrev, len(codes))
+	for i, code := range slices.Backward(codes) {
+		sparse[code] = &abbrevs[i]
+	}
+	return abbrevTable{sparse: sparse}
+}
+
+var abbrevParsers = sync.Pool{New: func() any { return new(abbrevParser) }}
+
+// parseToKeep reads a table into memory of just its size.
+func parseToKeep(data []byte, e encoding) *abbrevTable {
+	p := abbrevParsers.Get().(*abbrevParser)
+	defer abbrevParsers.Put(p)
+	p.parse(data, e)
+	abbrevs, fields := slices.Clone(p.abbrevs), slices.Clone(p.fields)
+	for i := range abbrevs {
+		n := len(abbrevs[i].fields)
+		abbrevs[i].fields, fields = fields[:n], fields[n:]
+	}
+	return new(newAbbrevTable(abbrevs, p.codes))
+}
+
+// parseOne reads the abbreviation whose tag is at pos, and gives the position after it.
+func (p *abbrevParser) parseOne(a *abbrev, data []byte, pos int) int {
+	code, pos := cursor.UlebAt(data, pos)
+	a.tag, a.hasChildren = tag(code), data[pos] != 0
+	fields, first := p.fields, len(p.fields)
 	hasBlockLocation := false
-	for {
-		name, form := c.Uleb(), c.Uleb()
-		if name == 0 && form == 0 {
+	for pos++; ; {
+		var name, form uint64
+		name, pos = cursor.UlebAt(data, pos)
+		if form, pos = cursor.UlebAt(data, pos); name|form == 0 {
 			break
 		}
-		f := field{attr: attrOf(name), implicit: 1}
-		f.class, f.width = e.form(form)
-		if form == formImplicitConst {
+		f := p.forms.field(form)
+		if f.attr = attrOf(name); form == formImplicitConst {
+			c := cursor.Cursor{Data: data, Pos: pos}
 			f.implicit = int32(c.Sleb())
+			pos = c.Pos
 		}
-		a.has |= 1 << f.attr
+		a.has |= 1 << (f.attr & 63)
 		a.endsWithSibling = name == codeSibling && f.class == classUnitRef && f.width == 4
 		hasBlockLocation = hasBlockLocation || f.attr == atLocation && f.class == classBlock
 
-		last := len(p.fields) - 1
-		if f.attr == atIgnored && f.width >= 0 && last >= first && p.fields[last].attr == atIgnored &&
-			p.fields[last].width >= 0 && p.fields[last].width <= math.MaxInt8-f.width {
-			p.fields[last].width += f.width
+		last := len(fields) - 1
+		if f.attr == atIgnored && f.width >= 0 && last >= first && fields[last].attr == atIgnored &&
+			fields[last].width >= 0 && fields[last].width <= math.MaxInt8-f.width {
+			fields[last].width += f.width
 		} else {
-			p.fields = append(p.fields, f)
+			fields = append(fields, f)
 		}
 		if a.tail += int32(f.width); f.width < 0 {
-			a.variable, a.tail = int32(len(p.fields)-first), 0
+			a.variable, a.tail = int32(len(fields)-first), 0
 		}
 	}
-	a.fields, a.role = p.fields[first:], roleOf(&a, hasBlockLocation)
-	return a
+	p.fields, a.fields, a.role = fields, fields[first:], roleOf(a, hasBlockLocation)
+	return pos
+}
+
+// A formTable remembers what the usual forms mean, since a switch on them is mispredicted more often than not.
+type formTable struct {
+	encoding
+	fields [64]field
+	known  uint64
+}
+
+func (t *formTable) field(form uint64) (f field) {
+	if t.known>>form&1 != 0 {
+		return t.fields[form%64]
+	}
+	if f.class, f.width = t.form(form); form == formFlagPresent {
+		f.implicit = 1
+	}
+	if form < 64 {
+		t.fields[form], t.known = f, t.known|1<<form
+	}
+	return f
 }
 
 func roleOf(a *abbrev, hasBlockLocation bool) role {
@@ -161,18 +211,22 @@ func roleOf(a *abbrev, hasBlockLocation bool) role {
 func linksUnits(section []byte) (linked bool) {
 	linked = true // if the section cannot be read to its end
 	defer cursor.Catch(new(error), "")
-	for c := (cursor.Cursor{Data: section}); c.Left() > 0; {
-		if c.Uleb() == 0 {
+	for pos := 0; pos < len(section); {
+		var code, name, form uint64
+		if code, pos = cursor.UlebAt(section, pos); code == 0 {
 			continue
 		}
-		c.Uleb()
-		c.U8()
-		for name, form := c.Uleb(), c.Uleb(); name|form != 0; name, form = c.Uleb(), c.Uleb() {
+		_, pos = cursor.UlebAt(section, pos)
+		for pos++; ; {
+			name, pos = cursor.UlebAt(section, pos)
+			if form, pos = cursor.UlebAt(section, pos); name|form == 0 {
+				break
+			}
 			switch form {
 			case formRefAddr, formRefSig8, formIndirect:
 				return true
 			case formImplicitConst:
-				c.Uleb()
+				_, pos = cursor.UlebAt(section, pos)
 			}
 		}
 	}

@@ -218,14 +218,13 @@ func (w *worker) addCall(e *entry, caller symbolize.Address) {
 	site := calls.Site{Caller: caller, Return: symbolize.Address(after) + w.file.TableBias, Tail: e.flag(atTailCall)}
 	// Targets serve only to walk stacks, which takes the executable.
 	if callee := e.reference(atOrigin); callee.valid() && w.program.Executable != nil {
-		target, known := w.targets[callee.key()]
+		target, known := w.targets.Get(callee.key())
 		if !known {
-			target = w.findTarget(callee)
-			w.targets[callee.key()] = target
+			target, _ = w.targets.Add(callee.key(), w.findTarget(callee))
 		}
 		site.Target, site.Import = target.Target, target.Import
 	}
-	w.calls = bulk.Append(w.calls, site)
+	w.sites.Add(site)
 }
 
 // findTarget gives the part of a site that says which function a call names.

@@ -3,6 +3,8 @@ package dwarf
 import (
 	"bytes"
 	"strconv"
+
+	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
 // C and C++ types are written as gdb's whatis writes them. A declarator wraps around the place of the
@@ -44,10 +46,37 @@ func (s *speller) writeC(d *declaration) {
 	}
 }
 
+// A cType is a type that has been written once.
+type cType struct {
+	text       string
+	steps      int32
+	qualifiers qualifiers
+	language   language
+	unknown    bool
+}
+
+// writeCType writes a whole type, which a unit's parameters and variables have over and over.
 func (s *speller) writeCType(t ref, q qualifiers) {
+	if !t.valid() {
+		s.writeHead(t, q)
+		return
+	}
+	if known, ok := s.cTypes.Get(t.key()); ok && known.qualifiers == q && known.language == s.language {
+		s.write(known.text)
+		s.steps += int(known.steps)
+		s.unknown = s.unknown || known.unknown || s.steps > maxTypeSteps
+		return
+	}
+	start, steps, wasUnknown := len(s.out), s.steps, s.unknown
+	s.unknown = false
 	if _, hasTail := s.writeHead(t, q); hasTail {
 		s.writeTail(t)
 	}
+	if text := s.out[start:]; s.steps <= maxTypeSteps {
+		kept := cursor.String(s.arena.Keep(append(s.arena.Room(len(text)), text...)))
+		s.cTypes.Add(t.key(), cType{kept, int32(s.steps - steps), q, s.language, s.unknown})
+	}
+	s.unknown = s.unknown || wasUnknown
 }
 
 // writeHead writes the part before the name. It says whether a pointer to the type needs parentheses,

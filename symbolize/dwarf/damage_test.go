@@ -65,6 +65,19 @@ func TestDamagedUnitCostsOnlyItself(t *testing.T) {
 	}
 }
 
+func TestAUnitWithNoEntryCostsOnlyItself(t *testing.T) {
+	const firstEntry = 12 // after the header of DWARF 5
+	data := fixture(t, "gcc")
+	section(t, data, ".debug_info")[firstEntry] = 0
+	ix, err := formats.LoadBytes(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if hints := strings.Join(ix.Summary().Hints, "\n"); !strings.Contains(hints, "1 of 2 DWARF units") {
+		t.Errorf("the hints are %q", hints)
+	}
+}
+
 func TestDamagedFileIsRefused(t *testing.T) {
 	allUnits := fixture(t, "gcc")
 	clear(section(t, allUnits, ".debug_abbrev"))

@@ -113,12 +113,11 @@ func (w *worker) defineOnce(d *declaration) index.DefID {
 
 func (w *worker) defineInlined(inlined *entry) index.DefID {
 	origin := cmp.Or(inlined.reference(atOrigin), inlined.ref)
-	id, known := w.origins[origin.key()]
+	id, known := w.origins.Get(origin.key())
 	if !known {
 		var d declaration
 		d.gather(origin)
-		id = w.defineOnce(&d)
-		w.origins[origin.key()] = id
+		id, _ = w.origins.Add(origin.key(), w.defineOnce(&d))
 	}
 	return id
 }

@@ -8,13 +8,11 @@ package dwarf
 
 import (
 	"fmt"
-	"runtime"
 	"sync"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/calls"
 	"github.com/wherefrom/wherefrom/symbolize/index"
-	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
 
@@ -23,17 +21,21 @@ const Origin symbolize.Origin = "dwarf"
 
 // A reader is the state that all workers share.
 type reader struct {
-	builder *index.Builder
-	program *object.Program
-	file    *object.File
-	main    *source
-	splits  splitUnits
-	total   tally
+	builder  *index.Builder
+	program  *object.Program
+	file     *object.File
+	main     *source
+	splits   splitUnits
+	total    tally
+	allSites calls.Sites
 }
 
 // A result is what decoding one job gives.
 type result struct {
 	entries *index.Entries
+	sites   calls.Sites
+	// How far into .debug_info and .debug_line its units reach.
+	infoEnd, linesEnd int
 	tally
 }
 
@@ -41,7 +43,6 @@ type result struct {
 type tally struct {
 	units, damaged, missingSplits int
 	firstDamage                   error
-	calls                         []calls.Site
 }
 
 func (t *tally) addDamage(err error) {
@@ -52,7 +53,6 @@ func (t *tally) addDamage(err error) {
 
 func (t *tally) add(other tally) {
 	t.units, t.damaged, t.missingSplits = t.units+other.units, t.damaged+other.damaged, t.missingSplits+other.missingSplits
-	t.calls = append(bulk.Grow(t.calls, len(other.calls)), other.calls...)
 	if t.firstDamage == nil {
 		t.firstDamage = other.firstDamage
 	}
@@ -65,12 +65,6 @@ func Read(b *index.Builder, p *object.Program) error {
 		return nil
 	}
 	r := &reader{builder: b, program: p, file: file, main: newSource(file, 0)}
-	const usualCodePerCall, most = 32, 1 << 20
-	var codeSize uint64
-	for _, code := range p.Code {
-		codeSize += code.Size()
-	}
-	r.total.calls = make([]calls.Site, 0, min(codeSize/usualCodePerCall, most))
 	if err := r.run(info); err != nil {
 		return err
 	}
@@ -78,14 +72,14 @@ func Read(b *index.Builder, p *object.Program) error {
 		return object.Blame(file, fmt.Errorf("%w; upload the file again", r.total.firstDamage))
 	}
 	r.summarize(&b.Summary)
-	sites := r.total.calls
-	b.Go(func() { calls.Write(b, sites) })
+	sites := r.allSites
+	b.Go(func() { sites.Write(b) })
 	return nil
 }
 
 // run decodes units on all cores, and adds their entries in the order of the section.
 func (r *reader) run(info *object.Section) error {
-	workers := runtime.GOMAXPROCS(0)
+	workers := index.Workers()
 	var loadErr error
 	var loading sync.WaitGroup
 	loading.Go(func() { loadErr = r.loadSections() })
@@ -99,7 +93,7 @@ func (r *reader) run(info *object.Section) error {
 	}
 	for range workers {
 		go func() {
-			w := newWorker(r)
+			w := &worker{reader: r}
 			for w.result = range spare {
 				j, more := <-feed.jobs
 				if !more {
@@ -108,16 +102,21 @@ func (r *reader) run(info *object.Section) error {
 				if loadErr == nil {
 					w.decodeAll(j)
 				}
+				w.infoEnd = j.end
 				feed.recycle(j)
 				j.done <- w.result
 			}
 		}()
 	}
+	units, lines := feed.trail(), object.Trail{Releaser: r.file.Releaser, Data: r.main.line}
 	for done := range feed.order {
 		finished := <-done
 		r.builder.Add(finished.entries)
 		r.total.add(finished.tally)
-		finished.tally = tally{calls: finished.calls[:0]}
+		r.allSites.Take(&finished.sites)
+		units.Reach(finished.infoEnd)
+		lines.Reach(finished.linesEnd)
+		finished.tally = tally{}
 		spare <- finished
 	}
 	close(spare)

@@ -1,6 +1,11 @@
 package dwarf
 
-import "github.com/wherefrom/wherefrom/symbolize/internal/cursor"
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
+)
 
 // A ref is where an entry is. The zero ref is no entry.
 type ref struct {
@@ -21,32 +26,37 @@ type entry struct {
 	values  [attrCount]uint64
 }
 
-// read decodes the entry into e, which need not be cleared first.
+// read decodes the entry into e, which need not be cleared first. It is fast because values of every fixed
+// width take the same path, with no branch to mispredict: eight bytes are read, and masked.
 func (r ref) read(e *entry) {
 	u := r.unit
-	c := u.cursor(int(r.pos))
-	e.ref, e.abbrev = r, nil
-	if code := c.Uleb(); code != 0 {
-		e.abbrev = u.abbrevs.find(code)
-		for _, f := range e.fields {
-			var value uint64
-			switch {
-			case f.width < 0:
-				f.class, value = u.value(&c, f.class, f.width)
-			case f.attr == atIgnored:
-				c.Pos += int(f.width)
-			case f.width == 4:
-				value = uint64(c.U32())
-			case f.width == 1:
-				value = uint64(c.U8())
-			case f.width == 0:
-				value = uint64(f.implicit)
-			default:
-				value = c.Uint(int(f.width))
-			}
-			e.classes[f.attr], e.values[f.attr] = f.class, value
-		}
+	data, pos := u.data, int(r.pos)+1
+	code := uint64(data[pos-1])
+	if code >= 0x80 {
+		code, pos = cursor.UlebAt(data, pos-1)
 	}
+	if e.ref, e.abbrev = r, nil; code == 0 {
+		return
+	}
+	a, lastWord := u.abbrevs.find(code), u.lastWord
+	e.abbrev = a
+	for _, f := range a.fields {
+		if f.width < 0 || pos > lastWord {
+			pos = e.readField(f, pos)
+			continue
+		}
+		e.classes[f.attr] = f.class
+		e.values[f.attr] = binary.LittleEndian.Uint64(data[pos:])&^(math.MaxUint64<<(8*uint(f.width))) | uint64(f.implicit)
+		pos += int(f.width)
+	}
+}
+
+// readField decodes a value of any width and byte order, and gives the position after it.
+func (e *entry) readField(f field, pos int) int {
+	c := e.unit.cursor(pos)
+	class, value := e.unit.value(&c, f.class, f.width)
+	e.classes[f.attr], e.values[f.attr] = class, value|uint64(f.implicit)
+	return c.Pos
 }
 
 // skipFields gives the position after the attributes of an entry, in one step if their sizes are fixed.

@@ -13,27 +13,29 @@ const jobSize = 128 << 10
 // A job is some consecutive units.
 type job struct {
 	data   []byte
+	end    int // in the section
 	units  []*unit
 	damage error // why the section cannot be read beyond them
 
 	done chan *result
 }
 
-// A feed inflates .debug_info and cuts it into jobs.
+// A feed cuts .debug_info into jobs, and inflates it on the way if it is compressed.
 //
 // Where units stand alone, only a window of them is in memory. Where they refer to each other, as after
-// LTO or dwz and in Go, all are kept.
+// LTO or dwz and in Go, all that were inflated are kept.
 type feed struct {
-	source *source
-	linked bool
-	jobs   chan job
-	order  chan chan *result // each job's done, in turn
-	free   chan []byte
-	err    error // set before order is closed
+	source  *source
+	section *object.Section
+	linked  bool
+	jobs    chan job
+	order   chan chan *result // each job's done, in turn
+	free    chan []byte
+	err     error // set before order is closed
 }
 
 func (s *source) startFeed(info *object.Section, window int) *feed {
-	f := &feed{source: s, free: make(chan []byte, window)}
+	f := &feed{source: s, section: info, free: make(chan []byte, window)}
 	abbrev, err := s.loadAbbrev()
 	var content *object.SectionReader
 	if err == nil {
@@ -65,8 +67,13 @@ func (s *source) startFeed(info *object.Section, window int) *feed {
 }
 
 func (f *feed) run(content *object.SectionReader) (err error) {
+	var kept []byte
+	if f.linked && f.section.Compression != object.Uncompressed {
+		kept = make([]byte, 0, content.Left())
+	}
+	trail := f.trail()
 	for offset := uint64(0); content.Left() > 0; {
-		j := job{done: make(chan *result, 1)}
+		j := job{data: kept, done: make(chan *result, 1)}
 		if !f.linked {
 			j.data = <-f.free
 		}
@@ -85,7 +92,10 @@ func (f *feed) run(content *object.SectionReader) (err error) {
 		j.units, _ = f.source.cutUnits(j.data, offset, false) // their lengths were checked above
 		if f.linked {
 			f.source.keep(j.units)
+			kept = j.data[len(j.data):]
+			trail.Reach(int(offset)) // nothing holds this loop back, so it may be far ahead of the workers
 		}
+		j.end = int(offset) + len(j.data)
 		f.jobs <- j
 		f.order <- j.done
 		offset += uint64(len(j.data))
@@ -100,11 +110,7 @@ func (f *feed) appendUnit(data []byte, content *object.SectionReader) (_ []byte,
 		if n > content.Left() {
 			return false
 		}
-		if cap(data)-len(data) < int(n) {
-			data = append(make([]byte, 0, uint64(len(data))+min(content.Left(), n+n/8+jobSize)), data...)
-		}
-		data = data[:len(data)+int(n)]
-		err = content.Fill(data[len(data)-int(n):])
+		data, err = content.Extend(data, n)
 		return err == nil
 	}
 	number := func(size uint64) uint64 {
@@ -122,6 +128,14 @@ func (f *feed) appendUnit(data []byte, content *object.SectionReader) (_ []byte,
 		data = data[:start]
 	}
 	return data, whole, err
+}
+
+// trail releases the section's bytes, unless they are compressed, and so are released as they are inflated.
+func (f *feed) trail() object.Trail {
+	if f.section.Compression != object.Uncompressed {
+		return object.Trail{}
+	}
+	return object.Trail{Releaser: f.source.file.Releaser, Data: f.section.Data}
 }
 
 // recycle lets the feed go on, with the memory of a job that has been decoded.

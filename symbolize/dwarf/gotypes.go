@@ -20,7 +20,7 @@ func (s *speller) writeGo(d *declaration) {
 	if !d.hasCode {
 		function = function.unit.source.goCopies()[function.key()]
 	}
-	if !function.valid() || d.trampoline || d.file.unit != nil && strings.HasSuffix(d.file.unit.lineHeader().path(d.file.raw), ".s") {
+	if !function.valid() || d.trampoline || d.file.unit != nil && strings.HasSuffix(d.file.unit.lineHeader().name(d.file.raw), ".s") {
 		s.unknown = true
 		return
 	}
@@ -52,7 +52,7 @@ func (s *speller) writeGo(d *declaration) {
 func (s *source) findGoCopies() map[uint64]ref {
 	s.await(func() bool { return false })
 	copies := map[uint64]ref{}
-	for _, u := range *s.units.Load() {
+	for _, u := range s.units.Load().units {
 		_ = u.addGoCopies(copies) // decoding that unit reports its damage
 	}
 	return copies

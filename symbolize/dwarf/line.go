@@ -17,6 +17,7 @@ type lineHeader struct {
 	files   []lineFile // by the number that entries and rows use
 
 	program                          cursor.Cursor
+	end                              int // of the program, in the section
 	minLength, lineRange, opcodeBase uint8
 	lineBase                         int8
 	operandCounts                    []byte
@@ -43,7 +44,8 @@ func (h *lineHeader) read(u *unit) (err error) {
 	defer cursor.Catch(&err, "its line table's header")
 	c := u.source.cursor(u.sections.line, u.root.stmtList)
 	length, offsetSize := initialLength(&c)
-	c = c.Sub(int(length))
+	program := c.Sub(int(length))
+	c, h.end = program, c.Pos
 	e := encoding{c.U16(), u.addressSize, offsetSize}
 	if e.version < 2 || e.version > 5 {
 		cursor.Fail("line table version %d is unknown", e.version)
@@ -109,9 +111,17 @@ func readFileList(c *cursor.Cursor, u *unit, e encoding) []lineFile {
 	return files
 }
 
-// path is a file's name, joined with its directory and the compilation's. It is "" for a number that names none.
+// name is a file's own name. It is "" for a number that names none.
+func (h *lineHeader) name(number uint64) string {
+	if number >= uint64(len(h.files)) {
+		return ""
+	}
+	return h.files[number].name
+}
+
+// path is a file's name, joined with its directory and the compilation's.
 func (h *lineHeader) path(number uint64) string {
-	if number >= uint64(len(h.files)) || h.files[number].name == "" {
+	if h.name(number) == "" {
 		return ""
 	}
 	f := h.files[number]
@@ -140,6 +150,7 @@ const (
 	opAdvanceLine    = 3
 	opSetFile        = 4
 	opSetColumn      = 5
+	opNegateStmt     = 6
 	opConstAddPC     = 8
 	opFixedAdvancePC = 9
 
@@ -158,6 +169,7 @@ type lineTable struct {
 	// allRows keeps rows that cover no code because the next has the same address.
 	allRows   bool
 	rows      []index.Line
+	specials  specials
 	sequences []sequence
 }
 
@@ -165,6 +177,7 @@ type lineTable struct {
 func (t *lineTable) run(h *lineHeader, place func(symbolize.Range) (symbolize.Range, bool)) {
 	const usualBytesPerRow = 8
 	t.rows, t.sequences = bulk.Grow(t.rows[:0], h.program.Left()/usualBytesPerRow), t.sequences[:0]
+	t.specials.fill(h)
 	for c := h.program; c.Left() > 0; {
 		first := len(t.rows)
 		end, ordered := t.runSequence(h, &c)
@@ -186,57 +199,95 @@ func (t *lineTable) run(h *lineHeader, place func(symbolize.Range) (symbolize.Ra
 	}
 }
 
-func (t *lineTable) add(row index.Line, first int) {
-	if last := len(t.rows) - 1; last >= first && t.rows[last].Address == row.Address && !t.allRows {
-		t.rows[last] = row
-	} else {
-		t.rows = bulk.Append(t.rows, row)
+// specials has what each special opcode adds to the address and to the line, which spares two divisions a row.
+type specials struct {
+	of     [4]uint8 // the header's fields that they follow from
+	byCode [256]struct {
+		address uint16
+		line    int16
 	}
 }
 
-// runSequence adds rows up to the end of a sequence, and says whether their addresses only rose.
+func (s *specials) fill(h *lineHeader) {
+	of := [...]uint8{h.minLength, h.lineRange, h.opcodeBase, uint8(h.lineBase)}
+	if of == s.of || h.lineRange == 0 {
+		return
+	}
+	*s = specials{of: of}
+	for op := range s.byCode[h.opcodeBase:] {
+		step := &s.byCode[int(h.opcodeBase)+op]
+		step.address, step.line = uint16(op/int(h.lineRange)*int(h.minLength)), int16(int(h.lineBase)+op%int(h.lineRange))
+	}
+}
+
+// runSequence adds rows up to the end of a sequence, and says whether their addresses only rose. It keeps all
+// its state in locals, and takes the column that comes before most rows in the same turn as the row.
 func (t *lineTable) runSequence(h *lineHeader, c *cursor.Cursor) (end symbolize.Address, ordered bool) {
-	row, step, first := index.Line{File: 1, Line: 1}, symbolize.Address(h.minLength), len(t.rows)
-	ordered = true
-	for c.Left() > 0 {
-		op := c.U8()
-		if op >= h.opcodeBase {
-			special := op - h.opcodeBase
-			row.Address += symbolize.Address(special/h.lineRange) * step
-			row.Line += uint32(int32(h.lineBase) + int32(special%h.lineRange))
-			t.add(row, first)
+	row, rows, first := index.Line{File: 1, Line: 1}, t.rows, len(t.rows)
+	data, pos, opcodeBase := c.Data, c.Pos, h.opcodeBase
+	var operand uint64
+	for ordered = true; pos < len(data); {
+		op := data[pos]
+		pos++
+		if op == opSetColumn && op < opcodeBase {
+			operand, pos = cursor.UlebAt(data, pos)
+			row.Column, op = uint32(operand), data[pos]
+			pos++
+		}
+		if op == opNegateStmt && op < opcodeBase {
+			op = data[pos]
+			pos++
+		}
+		if op >= opcodeBase || op == opCopy {
+			step := t.specials.byCode[op]
+			row.Address += symbolize.Address(step.address)
+			row.Line += uint32(step.line)
+			if n := len(rows); n > first && rows[n-1].Address == row.Address && !t.allRows {
+				rows = rows[:n-1]
+			}
+			rows = bulk.Append(rows, row)
 			continue
 		}
 		switch op {
-		case opCopy:
-			t.add(row, first)
 		case opAdvancePC:
-			row.Address += symbolize.Address(c.Uleb()) * step
+			operand, pos = cursor.UlebAt(data, pos)
+			row.Address += symbolize.Address(operand) * symbolize.Address(h.minLength)
 		case opAdvanceLine:
+			c.Pos = pos
 			row.Line += uint32(c.Sleb())
+			pos = c.Pos
 		case opSetFile:
-			row.File = index.FileID(c.Uleb())
+			operand, pos = cursor.UlebAt(data, pos)
+			row.File = index.FileID(operand)
 		case opSetColumn:
-			row.Column = uint32(c.Uleb())
+			operand, pos = cursor.UlebAt(data, pos)
+			row.Column = uint32(operand)
 		case opConstAddPC:
-			row.Address += symbolize.Address((255-h.opcodeBase)/h.lineRange) * step
+			row.Address += symbolize.Address(t.specials.byCode[255].address)
 		case opFixedAdvancePC:
+			c.Pos = pos
 			row.Address += symbolize.Address(c.U16())
+			pos = c.Pos
 		case opExtended:
-			switch operands := c.Sub(int(c.Uleb())); {
-			case operands.Left() == 0:
-			case operands.Data[0] == opEndSequence:
+			operand, pos = cursor.UlebAt(data, pos)
+			operands := data[pos:len(data):len(data)][:operand]
+			switch pos += len(operands); {
+			case len(operands) == 0:
+			case operands[0] == opEndSequence:
+				t.rows, c.Pos = rows, pos
 				return row.Address, ordered
-			case operands.U8() == opSetAddress:
-				address := symbolize.Address(operands.Uint(operands.Left()))
-				ordered = ordered && (len(t.rows) == first || address >= t.rows[len(t.rows)-1].Address)
+			case operands[0] == opSetAddress:
+				c.Pos = pos - len(operands) + 1
+				address := symbolize.Address(c.Uint(len(operands) - 1))
+				ordered = ordered && (len(rows) == first || address >= rows[len(rows)-1].Address)
 				row.Address = address
 			}
 		default:
 			for range h.operandCounts[op-1] {
-				c.Uleb()
+				_, pos = cursor.UlebAt(data, pos)
 			}
 		}
 	}
+	t.rows, c.Pos = rows, pos
 	return row.Address, false
 }

@@ -35,7 +35,7 @@ func Lines(p *object.Program, visit func(Sequence)) error {
 	}
 	table := lineTable{allRows: true}
 	var rows []Row
-	for _, u := range *r.main.units.Load() {
+	for _, u := range r.main.units.Load().units {
 		if r.runLines(u, &table) != nil {
 			continue
 		}

@@ -44,14 +44,18 @@ type outliner struct {
 	stack []level
 }
 
-// outlineWith gives the unit's outline. Unless the unit is kept, it is good until the outliner's next use.
+// outlineWith gives the unit's outline. Its marks are good until the outliner's next use, and so is the rest
+// unless the unit is kept. Of Go's units, others need the marks too.
 func (u *unit) outlineWith(o *outliner) *outline {
 	u.outlined.Do(func() {
-		if o == nil {
+		borrowed := o != nil
+		if !borrowed {
 			o = new(outliner)
 		}
-		if u.outlineErr, u.outline = o.walk(u), o.outline; u.kept {
-			u.outline.scopes, u.outline.marks = slices.Clone(o.scopes), slices.Clone(o.marks)
+		if u.outlineErr, u.outline = o.walk(u), o.outline; u.kept && borrowed {
+			if u.outline.scopes = slices.Clone(o.scopes); u.root.language == langGo {
+				u.outline.marks = slices.Clone(o.marks)
+			}
 		}
 	})
 	cursor.Check(u.outlineErr)
@@ -68,9 +72,7 @@ func (o *outliner) walk(u *unit) (err error) {
 	for pos := u.first; pos != len(data); {
 		start, code := pos, uint64(data[pos])
 		if pos++; code >= 0x80 {
-			c := cursor.Cursor{Data: data, Pos: start}
-			code = c.Uleb()
-			pos = c.Pos
+			code, pos = cursor.UlebAt(data, start)
 		}
 		if code == 0 {
 			if len(o.stack) > 0 { // beyond the last level, zeros are padding

@@ -2,10 +2,10 @@ package dwarf
 
 import (
 	"errors"
-	"sort"
 	"sync"
 	"sync/atomic"
 
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
@@ -26,7 +26,7 @@ type source struct {
 	goCopies   func() map[uint64]ref
 
 	// Units that others may refer to. A lookup waits for those that are still being inflated.
-	units   atomic.Pointer[[]*unit]
+	units   atomic.Pointer[unitList]
 	mutex   sync.Mutex
 	arrived *sync.Cond
 	feeding bool
@@ -35,12 +35,21 @@ type source struct {
 	abbrevTables map[abbrevKey]*abbrevTable // of those units, which often share one
 }
 
+type unitList struct {
+	units []*unit
+	ends  []uint64 // of each, for searches that stay in the processor's cache
+}
+
+func (l *unitList) reaches(offset uint64) bool {
+	return len(l.ends) > 0 && l.ends[len(l.ends)-1] > offset
+}
+
 func newSource(f *object.File, id uint64) *source {
 	s := &source{file: f, id: id, types: map[uint64]*unit{}, abbrevTables: map[abbrevKey]*abbrevTable{}}
 	s.arrived = sync.NewCond(&s.mutex)
 	s.loadAbbrev = sync.OnceValues(f.Section(".debug_abbrev").Bytes)
 	s.goCopies = sync.OnceValue(s.findGoCopies)
-	s.units.Store(new([]*unit))
+	s.units.Store(new(unitList))
 	return s
 }
 
@@ -101,7 +110,7 @@ func (s *source) keep(units []*unit) {
 	all := *s.units.Load()
 	for _, u := range units {
 		if u.kept = true; !u.oldTypes {
-			all = append(all, u)
+			all = unitList{append(all.units, u), append(all.ends, u.end())}
 		}
 		if u.typeOffset != 0 && s.types[u.signature] == nil {
 			s.types[u.signature] = u
@@ -113,18 +122,15 @@ func (s *source) keep(units []*unit) {
 
 // entryAt finds the entry at an offset of .debug_info.
 func (s *source) entryAt(offset uint64) ref {
-	units := *s.units.Load()
-	if len(units) == 0 || units[len(units)-1].end() <= offset {
-		s.await(func() bool {
-			units = *s.units.Load()
-			return len(units) > 0 && units[len(units)-1].end() > offset
-		})
+	if !s.units.Load().reaches(offset) {
+		s.await(func() bool { return s.units.Load().reaches(offset) })
 	}
-	i := sort.Search(len(units), func(i int) bool { return units[i].end() > offset })
-	if i == len(units) || offset < units[i].offset {
+	list := s.units.Load()
+	i := bulk.Floor(list.ends, offset) + 1
+	if i == len(list.units) || offset < list.units[i].offset {
 		cursor.Fail("offset %#x is in no unit", offset)
 	}
-	return units[i].entryAt(offset - units[i].offset)
+	return list.units[i].entryAt(offset - list.units[i].offset)
 }
 
 // typeBySignature finds the type that a type unit defines. It gives no entry if the unit is missing.

@@ -13,7 +13,8 @@ import (
 // once for a unit, into memory that the next unit reuses.
 type speller struct {
 	language language
-	scopes   map[uint64]spelling
+	scopes   bulk.Map[spelling]
+	cTypes   bulk.Map[cType]
 	arena    bulk.Arena
 
 	out []byte // the type being written
@@ -32,10 +33,9 @@ type spelling struct {
 	partial   bool // a part of it is in a dwz file that is missing
 }
 
-func newSpeller() speller { return speller{scopes: map[uint64]spelling{}} }
-
 func (s *speller) reset() {
-	clear(s.scopes)
+	s.scopes.Reset()
+	s.cTypes.Reset()
 	s.arena.Reset()
 }
 
@@ -76,7 +76,7 @@ func (s *speller) guardedOuter(r ref, hops int) spelling {
 
 // spell gives the qualified name of a namespace or of a type that has a name of its own.
 func (s *speller) spell(r ref, hops int) spelling {
-	if known, ok := s.scopes[r.key()]; ok {
+	if known, ok := s.scopes.Get(r.key()); ok {
 		return known
 	}
 	var e entry
@@ -88,7 +88,7 @@ func (s *speller) spell(r ref, hops int) spelling {
 	} else {
 		result = s.spellIn(s.guardedOuter(r, hops), &e)
 	}
-	s.scopes[r.key()] = result
+	s.scopes.Add(r.key(), result)
 	return result
 }
 

@@ -31,6 +31,7 @@ type unit struct {
 	abbrevOffset          uint64
 	signature, typeOffset uint64 // the signature is a type's, or joins a skeleton and its split unit
 	first                 int
+	lastWord              int // the last position at which eight bytes can be read as a little-endian number
 	isSkeleton, isSplit   bool
 
 	// skeleton holds a split unit's addresses and lines. Any other unit is its own.
@@ -66,6 +67,9 @@ var unitSerial atomic.Uint32
 func newUnit(s *source, data []byte, offset uint64, oldTypes bool) *unit {
 	u := &unit{source: s, sections: &s.sections, data: data, offset: offset, oldTypes: oldTypes}
 	u.skeleton, u.serial = u, unitSerial.Add(1)
+	if u.lastWord = -1; !s.file.BigEndian {
+		u.lastWord = len(data) - 8
+	}
 	u.err = u.readHeader()
 	return u
 }
@@ -120,7 +124,7 @@ func (u *unit) readRoot(parser *abbrevParser) (err error) {
 		u.abbrevs = parser.parse(table, u.encoding)
 	}
 	var e entry
-	ref{u, uint32(u.first)}.read(&e)
+	ref{u, uint32(u.first)}.mustRead(&e)
 	r := &u.root
 	r.tag, r.hasLines, r.stmtList = e.tag, e.has(atStmtList), e.constant(atStmtList)
 	r.strOffsetsBase, r.addrBase = e.constant(atStrOffsetsBase), e.constant(atAddrBase)
@@ -148,7 +152,7 @@ func (s *source) sharedAbbrevs(table []byte, e encoding) *abbrevTable {
 	known := s.abbrevTables[key]
 	s.mutex.Unlock()
 	if known == nil {
-		known = new(abbrevParser).parse(table, e)
+		known = parseToKeep(table, e)
 		s.mutex.Lock()
 		s.abbrevTables[key] = cmp.Or(s.abbrevTables[key], known)
 		s.mutex.Unlock()

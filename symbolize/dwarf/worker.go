@@ -3,6 +3,7 @@ package dwarf
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path"
 	"slices"
 
@@ -23,26 +24,20 @@ type worker struct {
 	speller               speller
 
 	// Of the current unit:
-	unit      *unit
-	marks     []mark
-	unitFile  index.FileID
-	fileIDs   []index.FileID // by the line table's numbers; 0 until first used
-	lines     lineTable
-	functions []function
-	ranges    []symbolize.Range // of its functions
-	scopes    []index.ScopeID   // of each mark, plus one
-	origins   map[uint64]index.DefID
-	targets   map[uint64]calls.Site
+	unit         *unit
+	marks        []mark
+	unitFile     index.FileID
+	fileIDs      []index.FileID         // by the line table's numbers; 0 until first used
+	foreignFiles bulk.Map[index.FileID] // by another unit, and its table's number
+	lines        lineTable
+	functions    []function
+	ranges       []symbolize.Range // of its functions
+	scopes       []index.ScopeID   // of each mark, plus one
+	origins      bulk.Map[index.DefID]
+	targets      bulk.Map[calls.Site]
 
 	inlined []index.Inlined
 	scratch []symbolize.Range
-}
-
-func newWorker(r *reader) *worker {
-	return &worker{
-		reader: r, speller: newSpeller(),
-		origins: map[uint64]index.DefID{}, targets: map[uint64]calls.Site{},
-	}
 }
 
 func (w *worker) decodeAll(j job) {
@@ -97,17 +92,12 @@ func (w *worker) allTaken() bool { return len(w.ranges) > 0 && len(w.functions) 
 
 func (w *worker) start(u *unit) {
 	w.unit, w.marks, w.unitFile = u, u.outlineWith(&w.outliner).marks, w.entries.File(u.fileName())
-	w.scopes, w.fileIDs = zeroed(w.scopes, len(w.marks)), w.fileIDs[:0]
+	w.scopes, w.fileIDs = bulk.Zeroed(w.scopes, len(w.marks)), w.fileIDs[:0]
 	w.lines.sequences = w.lines.sequences[:0]
-	clear(w.origins)
-	clear(w.targets)
+	w.origins.Reset()
+	w.foreignFiles.Reset()
+	w.targets.Reset()
 	w.speller.reset()
-}
-
-func zeroed[T any](s []T, n int) []T {
-	s = bulk.Grow(s[:0], n)[:n]
-	clear(s)
-	return s
 }
 
 // fileName is the unit's own source file, as the compiler was given it.
@@ -119,7 +109,9 @@ func (u *unit) fileName() string {
 }
 
 func (w *worker) readLines() {
-	w.lines.run(w.unit.lineHeader(), w.place)
+	header := w.unit.lineHeader()
+	w.lines.run(header, w.place)
+	w.linesEnd = header.end
 	number, id := index.FileID(1), index.FileID(0)
 	for i := range w.lines.rows {
 		row := &w.lines.rows[i]
@@ -134,10 +126,15 @@ func (w *worker) readLines() {
 // fileID turns a number in a unit's line table into the entries' number for that path.
 func (w *worker) fileID(u *unit, number uint64) index.FileID {
 	if u != w.unit {
-		return w.entries.File(u.lineHeader().path(number))
+		key := ref{u, uint32(min(number, math.MaxUint32))}.key()
+		id, known := w.foreignFiles.Get(key)
+		if !known {
+			id, _ = w.foreignFiles.Add(key, w.entries.File(u.lineHeader().path(number)))
+		}
+		return id
 	}
 	if len(w.fileIDs) == 0 {
-		w.fileIDs = zeroed(w.fileIDs, len(u.lineHeader().files))
+		w.fileIDs = bulk.Zeroed(w.fileIDs, len(u.lineHeader().files))
 	}
 	if number >= uint64(len(w.fileIDs)) {
 		return 0

@@ -83,6 +83,7 @@ func (f *file) addTable(list *object.SymbolList, kind elf.SectionType) bool {
 			list.Symbols = append(list.Symbols, s)
 		}
 	}
+	f.Release(data)
 	return len(list.Symbols) > before
 }
 

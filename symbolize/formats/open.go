@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/edsrzf/mmap-go"
 
@@ -39,6 +40,9 @@ func Open(in object.Input) ([]*object.File, error) {
 	}
 	for _, open := range containers {
 		if files, err := open(in); err != nil || len(files) > 0 {
+			for _, f := range files {
+				f.Releaser = in.Releaser
+			}
 			return files, err
 		}
 	}
@@ -114,7 +118,8 @@ func Map(path string) (*Mapping, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Mapping{object.Input{Stream: file}, file}
+	m := &Mapping{file: file}
+	m.Releaser = m.release
 	info, err := file.Stat()
 	switch {
 	case err != nil:
@@ -127,6 +132,14 @@ func Map(path string) (*Mapping, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return m, nil
+}
+
+// release drops the pages of some bytes. Doing that to memory that is not mapped would zero it, hence the check.
+func (m *Mapping) release(data []byte) {
+	start := uintptr(unsafe.Pointer(unsafe.SliceData(data))) - uintptr(unsafe.Pointer(unsafe.SliceData(m.Data)))
+	if page := uintptr(os.Getpagesize()); start < uintptr(len(m.Data)) && uintptr(len(data)) >= page {
+		dropPages(m.Data[start/page*page : (start+uintptr(len(data)))/page*page])
+	}
 }
 
 // Close unmaps and closes the file.

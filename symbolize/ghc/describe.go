@@ -13,23 +13,20 @@ type describer struct {
 	*image
 	builder *index.Builder
 	symbols *object.SymbolTable
-	debug   index.Coverage
-	// functionAt asks debug information for a name.
-	functionAt func(symbolize.Address) (name, symbol string)
+	debug   *index.Coverage
 	// unmappedHint is the hint of what lies in none of the map's modules.
 	unmappedHint string
 }
 
 func newDescriber(b *index.Builder, p *object.Program, im *image, unmappedHint string) *describer {
-	debug := b.Coverage()
-	return &describer{im, b, p.Symbols, debug, b.Functions(debug), unmappedHint}
+	return &describer{im, b, p.Symbols, b.Coverage(), unmappedHint}
 }
 
 // addTables adds each table at its info pointer and at its start, and the code of those that the map describes.
 // Code that adjoins is one range in parts, as a range for each table would be most of the cost.
 func (d *describer) addTables() {
 	const tablesPerBatch = 2048
-	e, listed := d.builder.NewEntries(index.RankLanguage), d.builder.Symbols()
+	e := d.builder.NewEntries(index.RankLanguage)
 	var keys, parts []index.KeyEntry
 	for i := range d.tables {
 		t := &d.tables[i]
@@ -39,7 +36,7 @@ func (d *describer) addTables() {
 		} else {
 			def := mappedDef(t)
 			t.entry.stored = e.Store(&def, t.entry.span)
-			listed.List(t.code(), t.entry.stored)
+			d.builder.List(t.code(), t.entry.stored)
 			key := index.KeyEntry{Address: t.info, Scope: e.Scope(index.NoScope, e.Use(t.entry.stored), index.Span{}), Span: e.Span(t.entry.span)}
 			if keys = append(keys, key); len(parts) > 0 {
 				key.Address = d.firstByte(t)
@@ -107,7 +104,7 @@ func (d *describer) unmappedSite(e *index.Entries, t *table, moduleIsMapped bool
 // withDebugInfo completes a definition. GHC calls a procedure with no source by a number, such as L7133701809,
 // and the line that it then seems to have is that of the procedure before.
 func (d *describer) withDebugInfo(e *index.Entries, def index.Def, info symbolize.Address) index.Site {
-	name, symbol := d.functionAt(info)
+	name, symbol := d.debug.FunctionAt(info)
 	if def.Symbol == "" {
 		def.Symbol = symbol
 	}

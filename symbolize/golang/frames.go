@@ -22,44 +22,42 @@ type FrameSize struct {
 	Bytes   int32
 }
 
-// Frames lists a program's Go functions in the table's order, which is by address.
-func Frames(p *object.Program) (frames []Frame, err error) {
+// Frames visits a program's Go functions in the table's order, which is by address. Each is good only during its visit.
+func Frames(p *object.Program, visit func(*Frame)) (err error) {
 	if p.Executable == nil || !mayBeGo(p.Executable) {
-		return nil, nil
+		return nil
 	}
 	memory, err := p.Memory()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer cursor.Catch(&err, "Go's function table")
 	t := findTable(p.Executable, memory)
 	if t == nil {
-		return nil, nil
+		return nil
 	}
 	const sizesOffset, flagTopFrame, flagSPWrite = 16, 1, 2
 	flagsOffset := 41
 	if t.isOld {
 		flagsOffset = 37
 	}
-	frames = make([]Frame, 0, t.count)
-	var sizes []FrameSize
+	var f Frame
 	for i := range t.count {
 		raw, start := t.functions[t.u32(t.functions, 8*i+4):], t.text.Start+symbolize.Address(t.u32(t.functions, 8*i))
 		next := t.text.Start + symbolize.Address(t.u32(t.functions, 8*i+8))
-		f := Frame{
+		f = Frame{
 			Range: symbolize.Range{Start: start, End: start}, Name: cursor.CString(t.names, uint64(t.u32(raw, 4))),
-			Outermost: raw[flagsOffset]&flagTopFrame != 0, SwitchesStack: raw[flagsOffset]&flagSPWrite != 0,
+			Outermost: raw[flagsOffset]&flagTopFrame != 0, SwitchesStack: raw[flagsOffset]&flagSPWrite != 0, Sizes: f.Sizes[:0],
 		}
-		first := len(sizes)
 		for r := range t.eachRun(start, t.u32(raw, sizesOffset)) {
 			if r.Start >= next || r.Start >= r.End {
 				break
 			}
-			sizes, f.End = append(sizes, FrameSize{r.Start, r.value}), min(r.End, next)
+			f.Sizes, f.End = append(f.Sizes, FrameSize{r.Start, r.value}), min(r.End, next)
 		}
-		if f.Sizes = sizes[first:]; len(f.Sizes) > 0 {
-			frames = append(frames, f)
+		if len(f.Sizes) > 0 {
+			visit(&f)
 		}
 	}
-	return frames, nil
+	return nil
 }

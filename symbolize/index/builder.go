@@ -1,7 +1,7 @@
 package index
 
 import (
-	"slices"
+	"math"
 	"strings"
 	"sync"
 
@@ -19,191 +19,103 @@ type Builder struct {
 	compressor *compressor
 	background sync.WaitGroup
 
-	keyMutex  sync.RWMutex
-	defsByKey map[DefKey]DefID
-	taken     [rankCount]map[symbolize.Address]symbolize.Address // the end of the first range with each start
+	// Entries read these two while Add writes them.
+	defsByKey bulk.Map[DefID]
+	taken     [rankCount]bulk.Map[uint32] // the size of the first range with each start
 
 	mutex      sync.Mutex
-	defsByHash map[uint64]DefID
-	defOrigins []codedScope
+	merger     merger
+	defsByHash bulk.Map[DefID]
+	defOrigins []place
 	unlisted   []bool
-	defs       recordWriter // text is compressed as it comes, so that it is never all in memory
+	defs       *SortedRecords // text is compressed as it comes, so that it is never all in memory
 	files      []string
 	isSource   []bool // of each file: some span is in it
 	fileIDs    map[string]FileID
-	ranges     []piece
-	keyed      [keyKinds][]piece
-	records    []*Records
+	encoder    rowEncoder
+	code       rowCode
+	ranges     []claim
+	keyed      [keyKinds][]claim
+	listings   []listing
 }
 
-// A batch is the rows and scopes of one call to Add, with the builder's numbers for files and defs.
-type batch struct {
-	rows       []row
-	scopes     []scope
-	wholeSpans []Span
+// A claim is a run that has been added. Its rows are the builder's segments[first:end].
+type claim struct {
+	symbolize.Range
+	first, end uint32
+	unit       FileID
+	rank       Rank
 }
-
-// A piece is a run, or what is left of one that others overlap. Its first row may begin before it.
-type piece struct {
-	run
-	rank  Rank
-	batch *batch
-	base  symbolize.Address // what its rows' offsets count from
-}
-
-func (p *piece) address(r *row) symbolize.Address { return p.base + symbolize.Address(r.offset) }
 
 // NewBuilder starts an empty index.
 func NewBuilder() *Builder {
-	b := &Builder{
-		compressor: newCompressor(),
-		defsByKey:  map[DefKey]DefID{},
-		defsByHash: map[uint64]DefID{},
-		files:      []string{""},
-		isSource:   []bool{false},
-		fileIDs:    map[string]FileID{"": 0},
-	}
-	for rank := range b.taken {
-		b.taken[rank] = map[symbolize.Address]symbolize.Address{}
-	}
-	b.defs = recordWriter{table: b.compressor.table(tableDefs), blockSize: textBlockSize}
+	b := &Builder{compressor: newCompressor(), files: []string{""}, isSource: []bool{false}, fileIDs: map[string]FileID{"": 0}}
+	b.defs = b.compressor.sortedRecords(tableDefs, textBlockSize)
 	return b
 }
 
 // Expect makes room for about this many functions and variables. Call it before anything is added.
 func (b *Builder) Expect(count int) {
-	count += count / 8
-	b.ranges, b.defOrigins = make([]piece, 0, count), make([]codedScope, 0, count)
-	b.defsByHash, b.taken[RankDebug] = make(map[uint64]DefID, count), make(map[symbolize.Address]symbolize.Address, count)
+	room := count + count/4
+	b.ranges, b.code.segments, b.defOrigins = make([]claim, 0, room), make([]segment, 0, room), make([]place, 0, room)
+	b.defsByHash.Reserve(count)
+	b.taken[RankDebug].Reserve(count)
 }
 
-// Records is the table of this name, in which a reader leaves what its decoder will need at lookup. Name it
-// after the package, as in "ghc.frames". Each table is for one goroutine to fill.
-func (b *Builder) Records(name string) *Records {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	i := slices.IndexFunc(b.records, func(r *Records) bool { return r.name == name })
-	if i < 0 {
-		i, b.records = len(b.records), append(b.records, &Records{name: name})
-	}
-	return b.records[i]
-}
-
-// Go fills [Records] on another core, while other readers go on.
+// Go fills records on another core, while other readers go on.
 func (b *Builder) Go(fill func()) { b.background.Go(fill) }
 
 // Wait waits for all that was given to Go. Finish does that too.
 func (b *Builder) Wait() { b.background.Wait() }
 
-func (b *Builder) defByKey(key DefKey) (DefID, bool) {
-	b.keyMutex.RLock()
-	id, known := b.defsByKey[key]
-	b.keyMutex.RUnlock()
-	return id, known
-}
-
 // Taken reports whether entries of this rank already have exactly this range, so that adding it again would do nothing.
 func (e *Entries) Taken(r symbolize.Range) bool {
-	e.builder.keyMutex.RLock()
-	end := e.builder.taken[e.rank][r.Start]
-	e.builder.keyMutex.RUnlock()
-	return end == r.End
+	size, _ := e.builder.taken[e.rank].Get(uint64(r.Start))
+	return size > 0 && uint64(size) == r.Size()
 }
 
-// Add takes over all that the entries hold, and resets them.
+// take notes a range, and reports whether it is new.
+func (b *Builder) take(rank Rank, r symbolize.Range) bool {
+	if r.Size() > math.MaxUint32 {
+		return true
+	}
+	size, added := b.taken[rank].Add(uint64(r.Start), uint32(r.Size()))
+	return added || uint64(size) != r.Size()
+}
+
+// Add takes over all that the entries hold, and resets them. Their rows are encoded at once, in a fifth of the memory.
 func (b *Builder) Add(e *Entries) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	m := merger{builder: b, entries: e, files: make([]FileID, len(e.files)), scopes: make([]ScopeID, len(e.scopes))}
-	m.batch = &batch{rows: make([]row, 0, len(e.rows)), scopes: make([]scope, 0, len(e.scopes)), wholeSpans: e.wholeSpans}
-
-	b.keyMutex.Lock()
-	e.runs = slices.DeleteFunc(e.runs, func(r run) bool {
-		end, taken := b.taken[e.rank][r.Start]
-		if !taken {
-			b.taken[e.rank][r.Start] = r.End
-		}
-		return end == r.End
-	})
-	b.keyMutex.Unlock()
-
+	b.merger.start(b, e)
 	for key, runs := range e.keyed {
-		b.keyed[key] = m.appendPieces(b.keyed[key], runs)
+		for _, r := range runs {
+			b.keyed[key] = bulk.Append(b.keyed[key], b.claim(e, r))
+		}
 	}
-	b.ranges = m.appendPieces(b.ranges, e.runs)
-
-	b.keyMutex.Lock()
-	for _, d := range m.newKeys {
-		b.defsByKey[d.key] = d.stored - 1
+	for _, r := range e.runs {
+		if b.take(e.rank, r.Range) {
+			b.ranges = bulk.Append(b.ranges, b.claim(e, r))
+		}
 	}
-	b.keyMutex.Unlock()
 	e.Reset()
 }
 
-// A merger copies from entries to the builder just what their runs use, and renumbers it.
-type merger struct {
-	builder  *Builder
-	entries  *Entries
-	batch    *batch
-	files    []FileID  // the builder's number for each of the entries' files, or 0
-	scopes   []ScopeID // the batch's number for each of the entries' scopes, plus one
-	newKeys  []*pendingDef
-	lastUnit [2]FileID // in the entries, and in the builder
-}
-
-func (m *merger) appendPieces(pieces []piece, runs []run) []piece {
-	var anyLine uint32
-	pieces = bulk.Grow(pieces, len(runs))
-	for _, r := range runs {
-		first := uint32(len(m.batch.rows))
-		m.batch.rows = append(m.batch.rows, m.entries.rows[r.first:r.end]...)
-		for rows, i := m.batch.rows[first:], 0; i < len(rows); i++ {
-			row := &rows[i]
-			if m.scopes[row.scope] == 0 {
-				m.addScope(row.scope)
-			}
-			row.scope, row.at.file = m.scopes[row.scope]-1, m.file(row.at.file)
-			anyLine |= row.at.line
+func (b *Builder) claim(e *Entries, r run) claim {
+	rows, first := e.rows[r.first:r.end], len(b.code.segments)
+	if b.merger.renumber(rows) {
+		b.Summary.Lines = true
+	}
+	b.encoder.scopes, b.encoder.wholeSpans, b.encoder.origins = e.scopes, e.wholeSpans, b.defOrigins
+	for len(rows) > 0 {
+		n := len(rows)
+		if n > 2*rowsPerBlock {
+			n = rowsPerBlock
 		}
-		r.first, r.end, r.unit = first, uint32(len(m.batch.rows)), m.unit(r.unit)
-		pieces = append(pieces, piece{r, m.entries.rank, m.batch, r.Start})
+		b.code.segments = bulk.Append(b.code.segments, b.code.add(&b.encoder, r.Start+symbolize.Address(rows[0].offset), rows[:n]))
+		rows = rows[n:]
 	}
-	if anyLine != 0 {
-		m.builder.Summary.Lines = true
-	}
-	return pieces
-}
-
-func (m *merger) addScope(id ScopeID) {
-	s := m.entries.scopes[id]
-	if s.parent != NoScope {
-		if m.scopes[s.parent] == 0 {
-			m.addScope(s.parent)
-		}
-		s.parent = m.scopes[s.parent] - 1
-	}
-	s.def, s.call.file = m.def(s.def), m.file(s.call.file)
-	m.batch.scopes = append(m.batch.scopes, s)
-	m.scopes[id] = ScopeID(len(m.batch.scopes))
-}
-
-func (m *merger) file(id FileID) FileID {
-	if m.files[id] == 0 && id != 0 {
-		m.addFile(id)
-	}
-	return m.files[id]
-}
-
-func (m *merger) addFile(id FileID) {
-	m.files[id] = m.builder.sourceFile(m.entries.files[id])
-}
-
-// unit numbers a compilation unit's file, which is a name and not always a path to a source.
-func (m *merger) unit(id FileID) FileID {
-	if id != m.lastUnit[0] {
-		m.lastUnit = [2]FileID{id, m.builder.file(m.entries.files[id])}
-	}
-	return m.lastUnit[1]
+	return claim{r.Range, uint32(first), uint32(len(b.code.segments)), b.merger.unit(r.unit), e.rank}
 }
 
 func (b *Builder) file(path string) FileID {
@@ -221,25 +133,10 @@ func (b *Builder) sourceFile(path string) FileID {
 	return id
 }
 
-func (m *merger) def(id DefID) DefID {
-	b, d := m.builder, &m.entries.defs[id]
-	if d.stored != 0 {
-		return d.stored - 1
-	}
-	// The key may have been added since the entries asked. Only Add writes the map, so no lock is needed.
-	stored, known := b.defsByKey[d.key]
-	if !known {
-		if stored, known = b.defsByHash[d.hash]; !known {
-			stored = DefID(len(b.defOrigins))
-			b.defsByHash[d.hash] = stored
-			b.defOrigins = bulk.Append(b.defOrigins, codedScope{m.file(d.at.file), d.at.line})
-			b.unlisted = append(b.unlisted, d.text[0]&flagUnlisted != 0)
-			b.defs.add(uint64(stored), d.text)
-		}
-		if d.key != 0 {
-			m.newKeys = append(m.newKeys, d)
-		}
-	}
-	d.stored = stored + 1
-	return stored
+// storeDef gives a def record the next number.
+func (b *Builder) storeDef(record []byte, at place, unlisted bool) DefID {
+	id := DefID(len(b.defOrigins))
+	b.defOrigins, b.unlisted = bulk.Append(b.defOrigins, at), bulk.Append(b.unlisted, unlisted)
+	b.defs.Add(uint64(id), record)
+	return id
 }

@@ -6,17 +6,19 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/sync/errgroup"
 )
 
 // maxBlockSize bounds what a damaged block can make a reader allocate.
 const maxBlockSize = 256 << 20
 
+// Workers is how many cores indexing uses. Each has buffers of its own, and more would wait for the steps that go in order.
+func Workers() int { return min(runtime.GOMAXPROCS(0), 8) }
+
 // Neither constructor fails when given these options.
 var (
 	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
 		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
-			zstd.WithWindowSize(128<<10), zstd.WithLowerEncoderMem(true))
+			zstd.WithWindowSize(128<<10), zstd.WithLowerEncoderMem(true), zstd.WithEncoderConcurrency(Workers()))
 		return encoder
 	})
 	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
@@ -27,49 +29,69 @@ var (
 
 // A compressor compresses the blocks of all tables, on all cores.
 type compressor struct {
-	group   errgroup.Group
-	buffers sync.Pool
-	tables  []*tableWriter
+	idle chan *scratch // one for each block that may be under way
+
+	mutex  sync.Mutex
+	tables []*tableWriter
+}
+
+// A scratch is the memory for making one block.
+type scratch struct {
+	raw, packed []byte
+	parts       []part
+	writer      blockWriter
 }
 
 func newCompressor() *compressor {
-	c := &compressor{buffers: sync.Pool{New: func() any { return new(make([]byte, 0, 64<<10)) }}}
-	c.group.SetLimit(runtime.GOMAXPROCS(0) + 1)
+	c := &compressor{idle: make(chan *scratch, Workers()+1)}
+	for range cap(c.idle) {
+		c.idle <- new(scratch)
+	}
 	return c
 }
 
-// A tableWriter holds one table's blocks, in order.
+// A tableWriter holds one table's blocks, in order. It is for one goroutine.
 type tableWriter struct {
 	compressor *compressor
 	name       string
 	firstKeys  []uint64
-	blocks     []*[]byte // each is set by the time that the compressor's group has been waited for
+	blocks     []*packedBlock
+	// complete adds the blocks that are still to come. It may be nil.
+	complete func()
+}
+
+type packedBlock struct {
+	bytes []byte
+	done  sync.WaitGroup
 }
 
 func (c *compressor) table(name string) *tableWriter {
 	t := &tableWriter{compressor: c, name: name}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	c.tables = append(c.tables, t)
 	return t
 }
 
-// buffer is empty memory for a block that will be passed to add.
-func (t *tableWriter) buffer() []byte { return (*t.compressor.buffers.Get().(*[]byte))[:0] }
+// next waits for the memory of a block, which must then be passed to add.
+func (t *tableWriter) next() *scratch { return <-t.compressor.idle }
 
-// add takes over the bytes of the table's next block.
-func (t *tableWriter) add(firstKey uint64, raw []byte) {
-	t.addLater(firstKey, func() []byte { return raw })
+// add compresses s.raw as the table's next block. That is on another core, after fill unless that is nil.
+func (t *tableWriter) add(firstKey uint64, s *scratch, fill func()) {
+	block := new(packedBlock)
+	t.firstKeys, t.blocks = append(t.firstKeys, firstKey), append(t.blocks, block)
+	block.done.Go(func() {
+		if fill != nil {
+			fill()
+		}
+		s.packed = zstdEncoder().EncodeAll(s.raw, s.packed[:0])
+		block.bytes = slices.Clone(s.packed)
+		t.compressor.idle <- s
+	})
 }
 
-// addLater is add for a block that is worth encoding on another core.
-func (t *tableWriter) addLater(firstKey uint64, encode func() []byte) {
-	block := new([]byte)
-	t.firstKeys, t.blocks = append(t.firstKeys, firstKey), append(t.blocks, block)
-	t.compressor.group.Go(func() error {
-		raw := encode()
-		packed := zstdEncoder().EncodeAll(raw, t.buffer())
-		*block = slices.Clone(packed)
-		t.compressor.buffers.Put(&raw)
-		t.compressor.buffers.Put(&packed)
-		return nil
-	})
+// block waits until a block is compressed.
+func (t *tableWriter) block(i int) []byte {
+	t.blocks[i].done.Wait()
+	return t.blocks[i].bytes
 }

@@ -52,7 +52,7 @@ type pendingDef struct {
 	text   []byte // nil if the builder has it already
 	hash   uint64
 	key    DefKey
-	at     codedScope
+	at     place
 	stored DefID // the builder's number for it, plus one
 }
 
@@ -61,14 +61,14 @@ func (e *Entries) Define(d Def) DefID {
 	const usualRest = 512
 	room := e.defText.Room(len(d.Name) + len(d.Symbol) + len(d.Type) + usualRest)
 	text := e.defText.Keep(appendDef(room, &d, e.files[d.At.File]))
-	e.defs = bulk.Append(e.defs, pendingDef{text: text, hash: xxh3.Hash(text), at: codedScope{d.At.File, d.At.Line}})
+	e.defs = bulk.Append(e.defs, pendingDef{text: text, hash: xxh3.Hash(text), at: place{d.At.File, d.At.Line}})
 	return DefID(len(e.defs) - 1)
 }
 
 // DefineOnce is [Entries.Define] for a definition that is costly to work out and is met many times. It
 // calls build only if no entries added so far have used the key, which must not be 0.
 func (e *Entries) DefineOnce(key DefKey, build func() Def) DefID {
-	if stored, known := e.builder.defByKey(key); known {
+	if stored, known := e.builder.defsByKey.Get(uint64(key)); known {
 		e.defs = bulk.Append(e.defs, pendingDef{stored: stored + 1})
 		return DefID(len(e.defs) - 1)
 	}

@@ -16,12 +16,12 @@
 //	symbols                records by address: what search lists
 //	others                 records that a reader left for its own decoder; see [Builder.Records]
 //
-// rows.go, defs.go and records.go give the layout of each kind of block, and file.go that of a whole index
+// rows.go, defs.go, symbols.go and records.go give the layout of each kind of block, and file.go that of a whole index
 // in one file. The same entries always give the same bytes.
 package index
 
 // FormatVersion changes whenever stored indexes can no longer be read, and must be built again.
-const FormatVersion = 1
+const FormatVersion = 2
 
 const (
 	tableRanges  = "ranges"

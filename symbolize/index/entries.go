@@ -66,20 +66,21 @@ type point struct {
 
 const hasEnd = 1 << 31
 
-func (p point) span(whole []Span) Span {
-	if p.column&hasEnd == 0 {
-		return Span{File: p.file, Line: p.line, Column: p.column}
-	}
-	s := whole[p.column&^hasEnd]
-	s.File = p.file
-	return s
+// A wholeSpan is what a point has no room for.
+type wholeSpan struct {
+	column, endColumn uint32
+	lines             uint32 // how many it touches, or 0 if its end line is unknown
 }
 
 func (e *Entries) point(s Span) point {
 	if s.EndLine|s.EndColumn == 0 && s.Column < hasEnd {
 		return point{s.File, s.Line, s.Column}
 	}
-	e.wholeSpans = bulk.Append(e.wholeSpans, s)
+	whole := wholeSpan{column: s.Column, endColumn: s.EndColumn}
+	if s.EndLine >= s.Line {
+		whole.lines = s.EndLine - s.Line + 1
+	}
+	e.wholeSpans = bulk.Append(e.wholeSpans, whole)
 	return point{s.File, s.Line, hasEnd | uint32(len(e.wholeSpans)-1)}
 }
 
@@ -118,7 +119,7 @@ type Entries struct {
 	runs    []run
 	keyed   [keyKinds][]run
 
-	wholeSpans []Span
+	wholeSpans []wholeSpan
 
 	paint []ScopeID
 }
@@ -136,7 +137,7 @@ func (e *Entries) Reset() {
 	e.defText.Reset()
 	e.files, e.defs = e.files[:1], e.defs[:0]
 	e.scopes, e.rows, e.runs = e.scopes[:0], e.rows[:0], e.runs[:0]
-	e.keyed, e.wholeSpans = [keyKinds][]run{}, nil
+	e.keyed, e.wholeSpans = [keyKinds][]run{}, e.wholeSpans[:0]
 }
 
 // File numbers a path.

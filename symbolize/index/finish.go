@@ -7,90 +7,80 @@ import (
 	"encoding/json"
 	"io"
 	"slices"
-	"sync"
 
+	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 )
 
 // Finish writes the index in the form that [OpenFile] reads. The builder is then spent.
 func (b *Builder) Finish(w io.Writer) error {
 	b.defs.flush()
-	symbols := symbolLister{records: b.Records(tableSymbols), listed: b.unlisted}
-	ranges := overlay(b.ranges)
-	var listing sync.WaitGroup
-	listing.Go(func() { symbols.addRanges(ranges) })
-	b.writeRows(tableRanges, ranges, true)
-	listing.Wait()
-	for key, pieces := range b.keyed {
-		pieces = overlayKeys(pieces)
-		b.writeRows(keyTables[key], pieces, false)
-		if Key(key) != KeyReturn {
-			symbols.addKeys(b.keyed[key])
+	symbols := lister{listings: bulk.Grow(b.listings, len(b.ranges)+len(b.ranges)/8), own: len(b.listings), listed: b.unlisted}
+	b.writeRows(tableRanges, b.ranges, &symbols)
+	for key, claims := range b.keyed {
+		b.writeRows(keyTables[key], b.separateKeys(claims), nil)
+		for i := 0; i < len(claims) && Key(key) != KeyReturn; i++ {
+			symbols.addKey(claims[i].Start, b.code.segments[claims[i].first].def, claims[i].unit)
 		}
 	}
+	symbols.write(b.SortedRecords(tableSymbols))
 
-	files := recordWriter{table: b.compressor.table(tableFiles), blockSize: textBlockSize}
+	files, units := b.compressor.sortedRecords(tableFiles, textBlockSize), b.SortedRecords(tableUnits)
 	for id, path := range b.files {
-		files.add(uint64(id), []byte(path))
-		if id == 0 || !b.isSource[id] {
-			b.Records(tableUnits).Add(uint64(id), nil)
+		if files.Add(uint64(id), []byte(path)); id == 0 || !b.isSource[id] {
+			units.Add(uint64(id), nil)
 		}
 	}
-	files.flush()
 
 	b.Wait()
-	slices.SortFunc(b.records, func(x, y *Records) int { return cmp.Compare(x.name, y.name) })
-	for _, records := range b.records {
-		records.writeTo(b.compressor.table(records.name))
-	}
-	if err := b.compressor.group.Wait(); err != nil {
-		return err
-	}
-
-	var blocks [][]byte
-	for _, t := range b.compressor.tables {
-		for _, block := range t.blocks {
-			blocks = append(blocks, *block)
-		}
-	}
-	directory, err := b.directory(blocks)
+	directory, blocks, err := b.collect()
 	if err != nil {
 		return err
 	}
 	return writeFile(w, directory, blocks)
 }
 
-// writeRows cuts pieces into blocks, between functions unless one is too long for that.
-func (b *Builder) writeRows(name string, pieces []piece, gaps bool) {
-	table := b.compressor.table(name)
-	encoders := &sync.Pool{New: func() any { return &rowEncoder{origins: b.defOrigins} }}
-	add := func(block ...piece) {
-		table.addLater(uint64(block[0].Start), func() []byte {
-			encoder := encoders.Get().(*rowEncoder)
-			defer encoders.Put(encoder)
-			return encoder.encode(table.buffer(), block, gaps)
-		})
+// writeRows writes what the claims win. It is given a lister for ranges, and none for keys.
+func (b *Builder) writeRows(name string, claims []claim, symbols *lister) {
+	table, clipper := b.compressor.table(name), clipper{code: &b.code}
+	var won, block []part
+	var rows uint32
+	flush := func() {
+		s, chunks := table.next(), b.code.chunks
+		s.parts, block, rows = block, s.parts[:0], 0
+		table.add(uint64(s.parts[0].start), s, func() { s.raw = s.writer.write(s.raw[:0], chunks, s.parts, symbols != nil) })
 	}
-	isLong := func(p *piece) bool { return p.end-p.first > 2*rowsPerBlock }
-	for len(pieces) > 0 {
-		p := pieces[0]
-		if isLong(&p) {
-			for isLong(&p) {
-				cut := p.address(&p.batch.rows[p.first+rowsPerBlock])
-				add(p.clip(p.Start, cut))
-				p = p.clip(cut, p.End)
+	overlay(claims, func(c *claim, r symbolize.Range) {
+		if won = clipper.appendParts(won[:0], c, r); symbols != nil {
+			symbols.addRange(r, won[0].def, c.unit)
+		}
+		for _, p := range won {
+			if block, rows = append(block, p), rows+p.rows; rows >= rowsPerBlock {
+				flush()
 			}
-			add(p)
-			pieces = pieces[1:]
-			continue
 		}
-		n := 0
-		for rows := uint32(0); n < len(pieces) && rows < rowsPerBlock && !isLong(&pieces[n]); n++ {
-			rows += pieces[n].end - pieces[n].first
-		}
-		add(pieces[:n]...)
-		pieces = pieces[n:]
+	})
+	if len(block) > 0 {
+		flush()
 	}
+}
+
+// collect completes all tables, and puts them in order of name.
+func (b *Builder) collect() (directory []byte, blocks [][]byte, err error) {
+	tables := b.compressor.tables
+	slices.SortFunc(tables, func(x, y *tableWriter) int { return cmp.Compare(x.name, y.name) })
+	for _, t := range tables {
+		if t.complete != nil {
+			t.complete()
+		}
+	}
+	for _, t := range tables {
+		for i := range t.blocks {
+			blocks = append(blocks, t.block(i))
+		}
+	}
+	directory, err = b.directory(blocks)
+	return directory, blocks, err
 }
 
 // directory is the format version as one byte, then compressed: a digest of the blocks, which makes the
@@ -113,50 +103,4 @@ func (b *Builder) directory(blocks [][]byte) ([]byte, error) {
 		}
 	}
 	return zstdEncoder().EncodeAll(raw, []byte{FormatVersion}), nil
-}
-
-// A symbolLister fills the symbols table: by address, a size and the numbers of a def and of its unit's file.
-type symbolLister struct {
-	records *Records
-	listed  []bool
-}
-
-func (l *symbolLister) add(p *piece, size uint64) {
-	def := p.outermostDef()
-	value := make([]byte, 0, 3*binary.MaxVarintLen64)
-	for _, n := range [...]uint64{size, uint64(def), uint64(p.unit)} {
-		value = binary.AppendUvarint(value, n)
-	}
-	l.records.Add(uint64(p.Start), value)
-	l.listed[def] = true
-}
-
-// addRanges lists each unbroken stretch of a function or variable.
-func (l *symbolLister) addRanges(pieces []piece) {
-	l.records.records = bulk.Grow(l.records.records, len(pieces))
-	for i := 0; i < len(pieces); {
-		first, def := &pieces[i], pieces[i].outermostDef()
-		end := first.End
-		for i++; i < len(pieces) && pieces[i].Start == end && pieces[i].outermostDef() == def; i++ {
-			end = pieces[i].End
-		}
-		l.add(first, uint64(end-first.Start))
-	}
-}
-
-// addKeys lists each definition that has no range at the first key that was added for it.
-func (l *symbolLister) addKeys(pieces []piece) {
-	for i := range pieces {
-		if p := &pieces[i]; !l.listed[p.outermostDef()] {
-			l.add(p, 0)
-		}
-	}
-}
-
-func (p *piece) outermostDef() DefID {
-	s := &p.batch.scopes[p.batch.rows[p.first].scope]
-	for s.parent != NoScope {
-		s = &p.batch.scopes[s.parent]
-	}
-	return s.def
 }

@@ -31,19 +31,15 @@ func FuzzBlock(f *testing.F) {
 	if err := b.Finish(io.Discard); err != nil {
 		f.Fatal(err)
 	}
-	var sound memorySource
-	for _, table := range b.compressor.tables {
-		for _, block := range table.blocks {
-			f.Add(uint8(len(sound)), inflate(*block))
-			sound = append(sound, *block)
-		}
-	}
-	directory, err := b.directory(sound)
+	directory, sound, err := b.collect()
 	if err != nil {
 		f.Fatal(err)
 	}
+	for i, block := range sound {
+		f.Add(uint8(i), inflate(block))
+	}
 	f.Fuzz(func(t *testing.T, n uint8, raw []byte) {
-		source := slices.Clone(sound)
+		source := memorySource(slices.Clone(sound))
 		source[int(n)%len(source)] = zstdEncoder().EncodeAll(raw, nil)
 		ix, err := Open(directory, source, NewCache(1<<20))
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"sort"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
@@ -43,7 +44,7 @@ type table struct {
 
 // blockFor is the only block that can hold a key.
 func (t *table) blockFor(key uint64) (n uint32, ok bool) {
-	i := floor(t.firstKeys, key)
+	i := bulk.Floor(t.firstKeys, key)
 	return t.firstBlock + uint32(i), i >= 0
 }
 

@@ -143,9 +143,10 @@ func large() *index.Builder {
 		}
 		e.AddFunction(f)
 	}
+	records := b.Records("test")
 	for i := range symbolize.Address(functionCount) {
 		add(fmt.Sprintf("shop::function%d", i), i*functionSize, functionSize-4, 4)
-		b.Records("test").Add(uint64(i)*10, fmt.Appendf(nil, "value of record %d", i))
+		records.Add(uint64(i)*10, fmt.Appendf(nil, "value of record %d", i))
 	}
 	add("long", 1<<20, longSize, 3)
 	b.Add(e)

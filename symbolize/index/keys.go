@@ -31,27 +31,26 @@ func (e *Entries) AddKeys(key Key, keys []KeyEntry) {
 	}
 }
 
-// overlayKeys is overlay for pieces that claim only their rows' own addresses. Where one would cover
-// another's keys, all are first taken apart.
-func overlayKeys(pieces []piece) []piece {
-	if !slices.ContainsFunc(pieces, func(p piece) bool { return p.Size() > 1 }) {
-		return overlay(pieces)
+// separateKeys is for claims that hold only their rows' own addresses. Where one would cover another's
+// keys, it takes them all apart.
+func (b *Builder) separateKeys(claims []claim) (single []claim) {
+	order, overlap := orderOf(claims), false
+	for i := 1; i < len(order) && !overlap; i++ {
+		before, c := &claims[order[i-1]], &claims[order[i]]
+		overlap = c.Start < before.End && max(before.Size(), c.Size()) > 1
 	}
-	order := orderOf(pieces)
-	for i := 1; i < len(order); i++ {
-		if pieces[order[i]].Start < pieces[order[i-1]].End {
-			return overlay(singleKeys(pieces))
-		}
+	if !overlap {
+		return claims
 	}
-	return overlay(pieces)
-}
-
-func singleKeys(pieces []piece) (single []piece) {
-	for _, p := range pieces {
-		for i, end := p.first, p.end; i < end; i++ {
-			p.Start, p.first, p.end = p.address(&p.batch.rows[i]), i, i+1
-			p.End = p.Start + 1
-			single = append(single, p)
+	clipper := clipper{code: &b.code}
+	for _, c := range claims {
+		for _, s := range b.code.segments[c.first:c.end] {
+			for _, address := range clipper.unpack(&b.code, s).addresses {
+				c.Range = symbolize.Range{Start: symbolize.Address(address), End: symbolize.Address(address + 1)}
+				b.code.segments = bulk.Append(b.code.segments, clipper.clip(s, c.Range))
+				c.first, c.end = uint32(len(b.code.segments)-1), uint32(len(b.code.segments))
+				single = bulk.Append(single, c)
+			}
 		}
 	}
 	return single

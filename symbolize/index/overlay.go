@@ -2,123 +2,66 @@ package index
 
 import (
 	"slices"
-	"sort"
-	"sync"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 )
 
-// overlay decides which piece answers for each address. It gives sorted pieces that do not overlap.
-func overlay(pieces []piece) []piece {
-	result := make([]piece, 0, len(pieces))
-	// Open pieces lie in a stack for each rank: whichever started last is innermost, and is on top.
-	var open [rankCount][]*piece
+// overlay decides which claim answers for each address. It yields them with ranges that are sorted and do not overlap.
+func overlay(claims []claim, yield func(*claim, symbolize.Range)) {
+	// Open claims lie in a stack for each rank: whichever started last is innermost, and is on top.
+	var open [rankCount][]*claim
 	var at symbolize.Address
-	var last *piece
+	var last *claim
+	var won symbolize.Range
 	advance := func(to symbolize.Address) {
 		for rank := range open {
 			for len(open[rank]) > 0 && at < to {
-				p := open[rank][len(open[rank])-1]
-				if p.End <= at {
+				c := open[rank][len(open[rank])-1]
+				if c.End <= at {
 					open[rank] = open[rank][:len(open[rank])-1]
 					continue
 				}
-				start := at
-				if n := len(result) - 1; p == last && result[n].End == at {
-					start, result = result[n].Start, result[:n]
+				if c != last || won.End != at {
+					if last != nil {
+						yield(last, won)
+					}
+					last, won.Start = c, at
 				}
-				at = min(p.End, to)
-				result, last = append(result, p.clip(start, at)), p
+				at = min(c.End, to)
+				won.End = at
 			}
 		}
 		at = to
 	}
-	for _, i := range orderOf(pieces) {
-		p := &pieces[i]
-		advance(p.Start)
-		// Of those that start together the shortest is innermost, and of equals the oldest wins.
-		stack := open[p.rank]
-		for len(stack) > 0 && stack[len(stack)-1].End <= p.Start {
-			stack = stack[:len(stack)-1]
-		}
-		place := len(stack)
-		for place > 0 && stack[place-1].Start == p.Start && stack[place-1].End <= p.End {
-			place--
-		}
-		if place == len(stack) || stack[place].End != p.End {
-			stack = slices.Insert(stack, place, p)
-		}
-		open[p.rank] = stack
+	for _, i := range orderOf(claims) {
+		c := &claims[i]
+		advance(c.Start)
+		open[c.rank] = pushClaim(open[c.rank], c)
 	}
-	advance(^symbolize.Address(0))
-	return result
-}
-
-func orderOf(pieces []piece) []uint32 {
-	return bulk.Order(len(pieces), func(i int) uint64 { return uint64(pieces[i].Start) })
-}
-
-// rowAt is the number in its batch of the piece's row that holds an address.
-func (p *piece) rowAt(address symbolize.Address) uint32 {
-	rows := p.batch.rows[p.first+1 : p.end]
-	return p.first + uint32(sort.Search(len(rows), func(i int) bool { return p.address(&rows[i]) > address }))
-}
-
-func (p *piece) clip(start, end symbolize.Address) piece {
-	clipped := *p
-	if start != p.Start || end != p.End {
-		clipped.Start, clipped.End, clipped.first, clipped.end = start, end, p.rowAt(start), p.rowAt(end-1)+1
+	if advance(^symbolize.Address(0)); last != nil {
+		yield(last, won)
 	}
-	return clipped
 }
 
-// Coverage is what the ranges added so far say, for a later reader to build on.
-type Coverage struct {
-	covered []symbolize.Range // sorted, with gaps between them
-	pieces  func() []piece
-	files   []string
-}
-
-// Coverage takes a snapshot, at the cost of sorting every function.
-func (b *Builder) Coverage() Coverage {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	pieces := b.ranges
-	c := Coverage{pieces: sync.OnceValue(func() []piece { return overlay(pieces) }), files: b.files}
-	for _, i := range orderOf(pieces) {
-		if last := len(c.covered) - 1; last >= 0 && pieces[i].Start <= c.covered[last].End {
-			c.covered[last].End = max(c.covered[last].End, pieces[i].End)
-		} else {
-			c.covered = bulk.Append(c.covered, pieces[i].Range)
-		}
+// pushClaim opens a claim. Of those that start together the shortest is innermost, and of equals the oldest wins.
+func pushClaim(stack []*claim, c *claim) []*claim {
+	for len(stack) > 0 && stack[len(stack)-1].End <= c.Start {
+		stack = stack[:len(stack)-1]
 	}
-	return c
-}
-
-// Covers reports whether every address of the range has an entry.
-func (c Coverage) Covers(r symbolize.Range) bool {
-	i := sort.Search(len(c.covered), func(i int) bool { return c.covered[i].End > r.Start })
-	return r.Start >= r.End || i < len(c.covered) && c.covered[i].Start <= r.Start && r.End <= c.covered[i].End
-}
-
-// SpanAt is the innermost span at an address, or the zero span.
-func (c Coverage) SpanAt(address symbolize.Address) symbolize.Span {
-	if rest := c.from(address); len(rest) > 0 && rest[0].Contains(address) {
-		return c.span(&rest[0], rest[0].batch.rows[rest[0].rowAt(address)])
+	place := len(stack)
+	for place > 0 && stack[place-1].Start == c.Start && stack[place-1].End <= c.End {
+		place--
 	}
-	return symbolize.Span{}
-}
-
-func (c Coverage) from(address symbolize.Address) []piece {
-	pieces := c.pieces()
-	return pieces[sort.Search(len(pieces), func(i int) bool { return pieces[i].End > address }):]
-}
-
-func (c Coverage) span(p *piece, r row) symbolize.Span {
-	s := r.at.span(p.batch.wholeSpans)
-	if s.Line == 0 {
-		return symbolize.Span{}
+	switch {
+	case place == len(stack):
+		return append(stack, c)
+	case stack[place].End != c.End:
+		return slices.Insert(stack, place, c)
 	}
-	return symbolize.Span{File: c.files[s.File], Line: s.Line, Column: s.Column, EndLine: s.EndLine, EndColumn: s.EndColumn}
+	return stack
+}
+
+func orderOf(claims []claim) []uint32 {
+	return bulk.Order(len(claims), func(i int) uint64 { return uint64(claims[i].Start) })
 }

@@ -3,7 +3,6 @@ package index
 import (
 	"context"
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"sync/atomic"
 
@@ -20,8 +19,8 @@ const (
 	numberBlockSize = 16 << 10
 )
 
-// A recordWriter cuts records, given in order of key, into blocks.
-type recordWriter struct {
+// SortedRecords is a table of bytes by key that is compressed as it is filled. It is for one goroutine.
+type SortedRecords struct {
 	table                 *tableWriter
 	blockSize             int
 	count                 int
@@ -29,32 +28,57 @@ type recordWriter struct {
 	keys, lengths, values []byte
 }
 
-func (w *recordWriter) add(key uint64, value []byte) {
+// SortedRecords starts a table in which a reader leaves what its decoder will need at lookup. Name it
+// after the package, as in "ghc.frames", and start it only once.
+func (b *Builder) SortedRecords(name string) *SortedRecords {
+	return b.compressor.sortedRecords(name, numberBlockSize)
+}
+
+func (c *compressor) sortedRecords(name string, blockSize int) *SortedRecords {
+	w := &SortedRecords{table: c.table(name), blockSize: blockSize}
+	w.table.complete = w.flush
+	return w
+}
+
+// Add copies one record, unless its key is not above the last.
+func (w *SortedRecords) Add(key uint64, value []byte) {
+	if key <= w.lastKey && w.count+len(w.table.blocks) > 0 {
+		return
+	}
 	if w.count == 0 {
 		w.firstKey, w.lastKey = key, key
 	}
 	w.keys = binary.AppendUvarint(w.keys, key-w.lastKey)
 	w.lengths = binary.AppendUvarint(w.lengths, uint64(len(value)))
-	w.values = append(w.values, value...)
+	w.values = append(bulk.Grow(w.values, len(value)), value...)
 	w.count, w.lastKey = w.count+1, key
 	if len(w.keys)+len(w.lengths)+len(w.values) >= w.blockSize {
 		w.flush()
 	}
 }
 
-func (w *recordWriter) flush() {
+func (w *SortedRecords) flush() {
 	if w.count == 0 {
 		return
 	}
-	raw := bulk.Grow(w.table.buffer(), binary.MaxVarintLen64+len(w.keys)+len(w.lengths)+len(w.values))
-	raw = binary.AppendUvarint(raw, uint64(w.count))
-	w.table.add(w.firstKey, append(append(append(raw, w.keys...), w.lengths...), w.values...))
+	s := w.table.next()
+	raw := binary.AppendUvarint(bulk.Grow(s.raw[:0], binary.MaxVarintLen64+len(w.keys)+len(w.lengths)+len(w.values)), uint64(w.count))
+	s.raw = append(append(append(raw, w.keys...), w.lengths...), w.values...)
+	w.table.add(w.firstKey, s, nil)
 	w.count, w.keys, w.lengths, w.values = 0, w.keys[:0], w.lengths[:0], w.values[:0]
 }
 
-// Records collects a table of bytes by key, in any order. Of several values for a key the first is kept.
+// readBack decodes the block that holds a key which has been added.
+func (w *SortedRecords) readBack(key uint64) *recordBlock {
+	if key >= w.firstKey {
+		w.flush()
+	}
+	i := bulk.Floor(w.table.firstKeys, key)
+	return decodeRecords(inflate(w.table.block(i)), w.table.firstKeys[i])
+}
+
+// Records is [SortedRecords] for keys in any order. Of several values for a key the first is kept.
 type Records struct {
-	name    string
 	records []pendingRecord
 	values  []byte
 }
@@ -64,21 +88,23 @@ type pendingRecord struct {
 	start, end int
 }
 
+// Records starts a table, as [Builder.SortedRecords] does.
+func (b *Builder) Records(name string) *Records {
+	r, sorted := new(Records), b.SortedRecords(name)
+	sorted.table.complete = func() {
+		bulk.Sort(r.records, func(r *pendingRecord) uint64 { return r.key }, nil)
+		for _, record := range r.records {
+			sorted.Add(record.key, r.values[record.start:record.end])
+		}
+		sorted.flush()
+	}
+	return r
+}
+
 // Add copies one record.
 func (r *Records) Add(key uint64, value []byte) {
 	r.records = bulk.Append(r.records, pendingRecord{key, len(r.values), len(r.values) + len(value)})
 	r.values = append(bulk.Grow(r.values, len(value)), value...)
-}
-
-func (r *Records) writeTo(table *tableWriter) {
-	bulk.Sort(r.records, func(r *pendingRecord) uint64 { return r.key }, nil)
-	w := recordWriter{table: table, blockSize: numberBlockSize}
-	for i, record := range r.records {
-		if i == 0 || record.key != r.records[i-1].key {
-			w.add(record.key, r.values[record.start:record.end])
-		}
-	}
-	w.flush()
 }
 
 type recordBlock struct {
@@ -189,7 +215,7 @@ func (t *Table) Floor(ctx context.Context, key uint64) (record Record, found boo
 		return Record{}, false, err
 	}
 	b := t.blocks.records(n)
-	i := floor(b.keys, key)
+	i := bulk.Floor(b.keys, key)
 	return Record{b.keys[i], b.value(i)}, true, nil
 }
 
@@ -218,18 +244,4 @@ func (t *Table) All(ctx context.Context) ([]Record, error) {
 		}
 	}
 	return all, nil
-}
-
-// floor is the index of the last of the sorted keys that is not above key, or -1. It has no branch that
-// depends on the keys, since no processor could predict one.
-func floor(keys []uint64, key uint64) int {
-	if len(keys) == 0 || keys[0] > key {
-		return -1
-	}
-	found := 0
-	for size := len(keys); size > 1; size -= size / 2 {
-		_, above := bits.Sub64(key, keys[found+size/2], 0)
-		found += size / 2 & int(above-1)
-	}
-	return found
 }

@@ -155,7 +155,7 @@ func (r *Results) At(i int) *symbolize.Location {
 		l.Frames = append(l.Frames, d.frame)
 		f := &l.Frames[len(l.Frames)-1]
 		f.Inlined = s.parent != NoScope
-		r.setSpan(&f.Span, at.span(h.block.wholeSpans))
+		f.Span = r.span(h.block, at, d)
 		at = s.call
 	}
 	for j := range l.Frames {
@@ -172,20 +172,17 @@ func (r *Results) At(i int) *symbolize.Location {
 	return l
 }
 
-// setSpan moves a span from a definition to a place in it.
-func (r *Results) setSpan(span *symbolize.Span, relative Span) {
-	if relative.File == noSpan {
-		*span = symbolize.Span{}
-		return
+// span is a place in a definition.
+func (r *Results) span(b *rowBlock, at point, d *definition) symbolize.Span {
+	span := b.span(at, d.frame.Span.Line)
+	switch at.file {
+	case noSpan:
+	case ownFile:
+		span.File = d.frame.Span.File
+	default:
+		span.File = r.blocks.file(at.file)
 	}
-	if relative.File != ownFile {
-		span.File = r.blocks.file(relative.File)
-	}
-	span.Line += relative.Line
-	span.Column, span.EndLine, span.EndColumn = relative.Column, 0, relative.EndColumn
-	if relative.EndLine > 0 {
-		span.EndLine = span.Line + relative.EndLine - 1
-	}
+	return span
 }
 
 func (s *Summary) explainMiss(q Query) (symbolize.Status, string) {

@@ -1,8 +1,12 @@
 package index
 
-import "github.com/wherefrom/wherefrom/symbolize/internal/cursor"
+import (
+	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
+	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
+)
 
-// A decoded point is still relative to its scope's definition: its line, its ends, and these two files.
+// A decoded point is still relative to its scope's definition: its line, and these two files.
 const (
 	ownFile = ^FileID(0)     // the file of the definition
 	noSpan  = ^FileID(0) - 1 // none, and no line either
@@ -13,36 +17,47 @@ type decodedRow struct {
 	at    point
 }
 
-type decodedScope struct {
-	parent ScopeID
-	def    DefID
-	call   point // without a parent, its file is the unit
-}
-
 type rowBlock struct {
 	// strides has every rowsPerStride'th address, so that a search touches few cache lines.
 	strides, addresses []uint64
 	rows               []decodedRow
-	scopes             []decodedScope
-	wholeSpans         []Span
+	scopes             []scope // the call of one without a parent has only a file: the unit
+	wholeSpans         []wholeSpan
 }
 
 const rowsPerStride = 32
 
-func (b *rowBlock) weight() int { return 25*len(b.rows) + 20*cap(b.scopes) + 20*cap(b.wholeSpans) }
+func (b *rowBlock) weight() int { return 25*len(b.rows) + 20*cap(b.scopes) + 12*cap(b.wholeSpans) }
 
 // floor is the last row that is not above an address, which must not be below the block.
 func (b *rowBlock) floor(address uint64) int {
-	first := floor(b.strides, address) * rowsPerStride
-	return first + floor(b.addresses[first:min(first+rowsPerStride, len(b.addresses))], address)
+	first := bulk.Floor(b.strides, address) * rowsPerStride
+	return first + bulk.Floor(b.addresses[first:min(first+rowsPerStride, len(b.addresses))], address)
+}
+
+// span is a point of a scope whose def is on a line, without the file.
+func (b *rowBlock) span(p point, defLine uint32) symbolize.Span {
+	if p.file == noSpan {
+		return symbolize.Span{}
+	}
+	s := symbolize.Span{Line: defLine + p.line, Column: p.column}
+	if p.column&hasEnd != 0 {
+		whole := &b.wholeSpans[p.column&^hasEnd]
+		if s.Column, s.EndColumn = whole.column, whole.endColumn; whole.lines > 0 {
+			s.EndLine = s.Line + whole.lines - 1
+		}
+	}
+	return s
 }
 
 type rowDecoder struct {
 	columns    [columnCount]cursor.Cursor
-	scopes     []decodedScope
-	wholeSpans []Span
+	scopes     []scope
+	wholeSpans []wholeSpan
 	lastLine   []uint32
 	nextDef    DefID
+	unit       FileID
+	inUnit     uint64 // how many more functions are
 }
 
 func decodeRows(raw []byte, firstKey uint64) *rowBlock {
@@ -53,7 +68,7 @@ func decodeRows(raw []byte, firstKey uint64) *rowBlock {
 	for i := range lengths {
 		lengths[i] = int(c.Uleb())
 	}
-	d := rowDecoder{scopes: make([]decodedScope, 0, scopeCount), lastLine: make([]uint32, scopeCount)}
+	d := rowDecoder{scopes: make([]scope, 0, scopeCount), lastLine: make([]uint32, scopeCount)}
 	for i, n := range lengths {
 		d.columns[i] = c.Sub(n)
 	}
@@ -83,9 +98,12 @@ func decodeRows(raw []byte, firstKey uint64) *rowBlock {
 }
 
 func (d *rowDecoder) newScopes(n uint64) ScopeID {
-	s := decodedScope{parent: NoScope}
+	s := scope{parent: NoScope}
 	if back := d.columns[colParent].Uleb(); back == 0 {
-		s.call.file = FileID(d.columns[colFile].Uleb())
+		if d.inUnit == 0 {
+			d.inUnit, d.unit = d.columns[colUnit].Uleb(), FileID(d.columns[colUnit].Uleb())
+		}
+		s.call.file, d.inUnit = d.unit, d.inUnit-1
 	} else {
 		s.parent = ScopeID(len(d.scopes[:uint64(len(d.scopes))-back]))
 	}
@@ -99,25 +117,27 @@ func (d *rowDecoder) newScopes(n uint64) ScopeID {
 			s.call = d.point(s.parent)
 		}
 		d.scopes = append(d.scopes, s)
-		s = decodedScope{parent: ScopeID(len(d.scopes) - 1)}
+		s = scope{parent: ScopeID(len(d.scopes) - 1)}
 	}
 	return s.parent
 }
 
 func (d *rowDecoder) point(in ScopeID) (p point) {
 	_ = d.scopes[in]
-	switch file := d.columns[colFile].Uleb(); file {
+	file := d.columns[colFile].Uleb()
+	switch file >> 1 {
 	case fileNoSpan:
 		return point{file: noSpan}
 	case fileOfDef:
 		p.file = ownFile
 	default:
-		p.file = FileID(file - 2)
+		p.file = FileID(file>>1 - firstFile)
 	}
 	d.lastLine[in] += uint32(d.columns[colLine].Varint())
-	p.line, p.column = d.lastLine[in], uint32(d.columns[colColumn].Uleb())
-	if ends := &d.columns[colEnd]; len(ends.Data) > 0 {
-		d.wholeSpans = append(d.wholeSpans, Span{Line: p.line, Column: p.column, EndLine: uint32(ends.Uleb()), EndColumn: uint32(ends.Uleb())})
+	column := uint32(d.columns[colColumn].Uleb())
+	p.line, p.column = d.lastLine[in], column&^hasEnd
+	if ends := &d.columns[colEnd]; file&1 != 0 {
+		d.wholeSpans = append(d.wholeSpans, wholeSpan{column: column, lines: uint32(ends.Uleb()), endColumn: uint32(ends.Uleb())})
 		p.column = hasEnd | uint32(len(d.wholeSpans)-1)
 	}
 	return p

@@ -3,33 +3,33 @@ package index
 import (
 	"encoding/binary"
 	"slices"
-
-	"github.com/wherefrom/wherefrom/symbolize"
 )
 
-// A block of rows is a count, the lengths of its columns, and the columns, each a series of varints. Like
-// numbers stand together, and each is relative to something near, so that every inlined copy of a function
-// gives the same bytes:
+// A block of rows is the counts of its rows and scopes, the lengths of its columns, and the columns, each a series
+// of varints. Like numbers stand together, and each is relative to something near, so that every inlined copy of a
+// function gives the same bytes:
 //
 //	address   the distance from the row before
 //	step      how the row's scope follows from the one before; see the step constants
 //	parent    for a chain of new scopes: 0 if it starts a function, else how many scopes back its parent is
-//	def       for each new scope: 0 if its number is one past the highest so far, else the number plus one
-//	file      for each span: see the file constants. Also the unit of each new function.
+//	file      for each span: twice a file constant, plus one if the span has an end
 //	line      the distance from the last line in the same scope, or at first from the definition's
 //	column    as it is
-//	end       in a block that has ends: the end line's distance from the line plus one, or 0; the end column
+//	end       the end line's distance from the line plus one, or 0; the end column
+//	def       for each new scope: 0 if its number is one past the highest so far, else the number plus one
+//	unit      for each stretch of functions of one unit: how many they are, and the unit's file
 //
 // A new scope's call site is coded as a span in its parent.
 const (
 	colAddress = iota
 	colStep
 	colParent
-	colDef
 	colFile
 	colLine
 	colColumn
 	colEnd
+	colDef
+	colUnit
 	columnCount
 )
 
@@ -42,88 +42,68 @@ const (
 
 const (
 	fileOfDef  = 0
-	fileNoSpan = 1 // above this, a file's number plus two
+	fileNoSpan = 1
+	firstFile  = 2 // and above: a file's number plus this
 )
 
 // rowsPerBlock weighs compression against the cost of decoding a whole block for one address.
 const rowsPerBlock = 2048
 
-type codedScope struct {
+// A place is where a def is defined, or the last line of a scope.
+type place struct {
 	file FileID
 	line uint32
 }
 
-// A rowEncoder encodes blocks one after another, reusing its memory.
-type rowEncoder struct {
-	origins []codedScope // of each def: where it is defined
+type columns [columnCount][]byte
 
-	columns  [columnCount][]byte
-	scopes   []codedScope // of each scope in the block: its def's file, and its last line
-	count    int
-	address  symbolize.Address
-	previous ScopeID
-	nextDef  DefID
-	hasEnds  bool
-
-	numbers []ScopeID // of each scope of the current piece's batch: its number in the block, plus one
-	touched []ScopeID
+func (c *columns) reset() {
+	for i := range c {
+		c[i] = c[i][:0]
+	}
 }
 
-// encode writes pieces, which are sorted and do not overlap. With gaps, a row marks where each stretch ends.
-func (e *rowEncoder) encode(dst []byte, pieces []piece, gaps bool) []byte {
-	for i := range e.columns {
-		e.columns[i] = e.columns[i][:0]
-	}
-	e.scopes, e.count, e.address, e.previous, e.nextDef = e.scopes[:0], 0, pieces[0].Start, NoScope, 0
-	e.hasEnds = slices.ContainsFunc(pieces, func(p piece) bool { return len(p.batch.wholeSpans) > 0 })
-	for i := range pieces {
-		p := &pieces[i]
-		e.addPiece(p)
-		if gaps && (i == len(pieces)-1 || pieces[i+1].Start != p.End) {
-			e.addAddress(p.End)
-			e.put(colStep, stepGap)
-		}
-	}
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(e.count)), uint64(len(e.scopes)))
-	for _, column := range e.columns {
-		dst = binary.AppendUvarint(dst, uint64(len(column)))
-	}
-	for _, column := range e.columns {
-		dst = append(dst, column...)
-	}
-	return dst
-}
-
-func (e *rowEncoder) put(column int, v uint64) {
-	e.columns[column] = binary.AppendUvarint(e.columns[column], v)
-}
+func (c *columns) put(column int, v uint64) { c[column] = binary.AppendUvarint(c[column], v) }
 
 func zigzag(v int32) uint64 { return uint64(uint32(v<<1) ^ uint32(v>>31)) }
 
-func (e *rowEncoder) addAddress(address symbolize.Address) {
-	e.put(colAddress, uint64(address-e.address))
-	e.address = address
-	e.count++
+// A rowEncoder encodes the rows of one segment after another, reusing its memory.
+type rowEncoder struct {
+	// What the rows refer to. Without origins they are as a rowBlock has them: relative to their defs already.
+	scopes     []scope
+	wholeSpans []wholeSpan
+	origins    []place
+
+	columns columns
+	roots   int
+	coded   []place   // of each scope in the segment
+	numbers []ScopeID // of each of scopes: its number in the segment, plus one
+	touched []ScopeID
 }
 
-func (e *rowEncoder) addPiece(p *piece) {
-	if len(e.numbers) < len(p.batch.scopes) {
-		e.numbers = make([]ScopeID, 2*len(p.batch.scopes))
+// encode leaves out the first row's address, and gives defs their plain numbers, as both depend on the block.
+func (e *rowEncoder) encode(rows []row) {
+	e.columns.reset()
+	if len(e.numbers) < len(e.scopes) {
+		e.numbers = make([]ScopeID, 2*len(e.scopes))
 	}
-	rows := p.batch.rows[p.first:p.end]
+	e.roots, e.coded = 0, e.coded[:0]
+	previous := NoScope
 	for i := range rows {
 		r := &rows[i]
-		e.addAddress(max(p.address(r), p.Start))
+		if i > 0 {
+			e.columns.put(colAddress, uint64(r.offset-rows[i-1].offset))
+		}
 		switch number := e.numbers[r.scope] - 1; {
 		case number < 0:
-			e.addScopes(p, r.scope)
-		case number == e.previous:
-			e.put(colStep, stepSame)
+			e.addScopes(r.scope)
+		case number == previous:
+			e.columns.put(colStep, stepSame)
 		default:
-			e.put(colStep, zigzag(int32(number-e.previous))<<1|1)
+			e.columns.put(colStep, zigzag(int32(number-previous))<<1|1)
 		}
-		e.previous = e.numbers[r.scope] - 1
-		e.addSpan(e.previous, r.at, p.batch)
+		previous = e.numbers[r.scope] - 1
+		e.addSpan(previous, r.at)
 	}
 	for _, id := range e.touched {
 		e.numbers[id] = 0
@@ -131,60 +111,51 @@ func (e *rowEncoder) addPiece(p *piece) {
 	e.touched = e.touched[:0]
 }
 
-// addScopes numbers a scope, and before it those of its ancestors that the block lacks.
-func (e *rowEncoder) addScopes(p *piece, id ScopeID) {
+// addScopes numbers a scope, and before it those of its ancestors that the segment lacks.
+func (e *rowEncoder) addScopes(id ScopeID) {
 	known := len(e.touched)
-	for ; id != NoScope && e.numbers[id] == 0; id = p.batch.scopes[id].parent {
+	for ; id != NoScope && e.numbers[id] == 0; id = e.scopes[id].parent {
 		e.touched = append(e.touched, id)
 	}
 	fresh := e.touched[known:]
-	e.put(colStep, uint64(len(fresh))<<1)
+	e.columns.put(colStep, uint64(len(fresh))<<1)
 	parent := NoScope
 	if id == NoScope {
-		e.put(colParent, 0)
-		e.put(colFile, uint64(p.unit))
+		e.columns.put(colParent, 0)
+		e.roots++
 	} else {
 		parent = e.numbers[id] - 1
-		e.put(colParent, uint64(len(e.scopes)-int(parent)))
+		e.columns.put(colParent, uint64(len(e.coded)-int(parent)))
 	}
 	for _, id := range slices.Backward(fresh) {
-		s := &p.batch.scopes[id]
-		if s.def == e.nextDef {
-			e.put(colDef, 0)
-		} else {
-			e.put(colDef, uint64(s.def)+1)
+		s, origin := &e.scopes[id], place{file: ownFile}
+		if e.columns.put(colDef, uint64(s.def)); parent != NoScope {
+			e.addSpan(parent, s.call)
 		}
-		e.nextDef = max(e.nextDef, s.def+1)
-		if parent != NoScope {
-			e.addSpan(parent, s.call, p.batch)
+		if e.origins != nil {
+			origin = e.origins[s.def]
 		}
-		parent = ScopeID(len(e.scopes))
-		e.scopes, e.numbers[id] = append(e.scopes, e.origins[s.def]), parent+1
+		parent = ScopeID(len(e.coded))
+		e.coded, e.numbers[id] = append(e.coded, origin), parent+1
 	}
 }
 
-func (e *rowEncoder) addSpan(number ScopeID, at point, b *batch) {
-	s := &e.scopes[number]
-	switch {
-	case at.line == 0:
-		e.put(colFile, fileNoSpan)
-		return
-	case at.file == s.file:
-		e.put(colFile, fileOfDef)
-	default:
-		e.put(colFile, uint64(at.file)+2)
-	}
-	e.put(colLine, zigzag(int32(at.line-s.line)))
-	s.line = at.line
-	if !e.hasEnds {
-		e.put(colColumn, uint64(at.column))
+func (e *rowEncoder) addSpan(number ScopeID, at point) {
+	if at.file == noSpan {
+		e.columns.put(colFile, fileNoSpan<<1)
 		return
 	}
-	span, lines := at.span(b.wholeSpans), uint32(0)
-	if span.EndLine >= span.Line {
-		lines = span.EndLine - span.Line + 1
+	last, file := &e.coded[number], uint64(fileOfDef)
+	if at.file != last.file {
+		file = uint64(at.file) + firstFile
 	}
-	e.put(colColumn, uint64(span.Column))
-	e.put(colEnd, uint64(lines))
-	e.put(colEnd, uint64(span.EndColumn))
+	e.columns.put(colFile, file<<1|uint64(at.column/hasEnd))
+	e.columns.put(colLine, zigzag(int32(at.line-last.line)))
+	if last.line = at.line; at.column&hasEnd != 0 {
+		whole := &e.wholeSpans[at.column&^hasEnd]
+		e.columns.put(colEnd, uint64(whole.lines))
+		e.columns.put(colEnd, uint64(whole.endColumn))
+		at.column = whole.column
+	}
+	e.columns.put(colColumn, uint64(at.column))
 }

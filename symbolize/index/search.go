@@ -65,19 +65,12 @@ func (ix *Index) Catalog(ctx context.Context) (catalog *Catalog, err error) {
 
 func (ix *Index) readSymbols(ctx context.Context) (symbols []Symbol, err error) {
 	defer cursor.Catch(&err, "the index's symbols")
-	records, err := ix.Table(tableSymbols).All(ctx)
-	if err != nil {
-		return nil, err
-	}
-	blocks := ix.newBlockSet(0, ix.Len())
-	symbols = make([]Symbol, len(records))
-	defs, units := make([]DefID, len(records)), make([]FileID, len(records))
-	for i, record := range records {
-		c := cursor.Cursor{Data: record.Value}
-		symbols[i].Address, symbols[i].Size = symbolize.Address(record.Key), c.Uleb()
-		defs[i], units[i] = DefID(c.Uleb()), FileID(c.Uleb())
-		blocks.wantDef(defs[i])
-		blocks.wantFile(units[i])
+	listings, blocks := ix.listings(ctx), ix.newBlockSet(0, ix.Len())
+	symbols = make([]Symbol, len(listings))
+	for i, l := range listings {
+		symbols[i].Address, symbols[i].Size = l.address, l.size
+		blocks.wantDef(l.def)
+		blocks.wantFile(l.unit)
 	}
 	if err := blocks.fetch(ctx); err != nil {
 		return nil, err
@@ -85,8 +78,8 @@ func (ix *Index) readSymbols(ctx context.Context) (symbols []Symbol, err error) 
 	return symbols, inParallel(len(symbols), func(i int) (err error) {
 		defer cursor.Catch(&err, "the index's symbols")
 		f := &symbols[i].Frame
-		if *f = blocks.def(defs[i]).frame; f.Module == "" {
-			f.Module = blocks.file(units[i])
+		if *f = blocks.def(listings[i].def).frame; f.Module == "" {
+			f.Module = blocks.file(listings[i].unit)
 		}
 		// Without copies, the catalog would keep every block of text in memory.
 		for _, text := range [...]*string{&f.Name, &f.Symbol, &f.Type} {

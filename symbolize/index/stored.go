@@ -1,7 +1,6 @@
 package index
 
 import (
-	"encoding/binary"
 	"math"
 
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -19,11 +18,9 @@ func (e *Entries) Store(d *Def, at symbolize.Span) StoredDef {
 	defer b.mutex.Unlock()
 	file := b.sourceFile(at.File)
 	d.At = Span{file, at.Line, at.Column, at.EndLine, at.EndColumn}
-	id := DefID(len(b.defOrigins))
-	b.defOrigins, b.unlisted = bulk.Append(b.defOrigins, codedScope{file, at.Line}), bulk.Append(b.unlisted, true)
 	const usualRest = 512
-	b.defs.add(uint64(id), appendDef(e.defText.Room(len(d.Name)+len(d.Symbol)+len(d.Type)+usualRest), d, at.File))
-	return StoredDef{id}
+	record := appendDef(e.defText.Room(len(d.Name)+len(d.Symbol)+len(d.Type)+usualRest), d, at.File)
+	return StoredDef{b.storeDef(record, place{file, at.Line}, true)}
 }
 
 // Use numbers a stored definition.
@@ -32,20 +29,8 @@ func (e *Entries) Use(d StoredDef) DefID {
 	return DefID(len(e.defs) - 1)
 }
 
-// Symbols is the table that search lists, for a reader whose ranges do not tell one function from the next.
-type Symbols struct{ records *Records }
-
-// Symbols gives the table to one goroutine.
-func (b *Builder) Symbols() Symbols { return Symbols{b.Records(tableSymbols)} }
-
-// List makes search find a definition at a range. It takes the place of whatever else would be listed at its start.
-func (s Symbols) List(r symbolize.Range, d StoredDef) {
-	var buffer [3 * binary.MaxVarintLen64]byte
-	s.records.Add(uint64(r.Start), append(binary.AppendUvarint(binary.AppendUvarint(buffer[:0], r.Size()), uint64(d.id)), 0))
-}
-
 // AddParts is [Entries.AddRange] for many ranges that adjoin, at a fraction of the cost. The parts are sorted, and
-// each reaches to the next or to the end. Search takes them all for one function; see [Symbols].
+// each reaches to the next or to the end. Search takes them all for one function; see [Builder.List].
 func (e *Entries) AddParts(parts []KeyEntry, end symbolize.Address) {
 	for len(parts) > 0 && parts[0].Address < end {
 		r, first := symbolize.Range{Start: parts[0].Address, End: end}, len(e.rows)

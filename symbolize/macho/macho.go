@@ -11,7 +11,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"math"
 	"path"
 	"slices"
@@ -75,10 +74,8 @@ func Open(in object.Input) (files []*object.File, err error) {
 		c.Pos += 8
 		offset, size := c.Uint(word), c.Uint(word)
 		c.Pos += word
-		part := object.Input{Data: in.Part(offset, size), MaxInflated: in.MaxInflated}
-		if in.Stream != nil {
-			part.Stream = io.NewSectionReader(in.Stream, int64(offset), int64(size))
-		}
+		part := in
+		part.Data = in.Part(offset, size)
 		if !isMachO(part.Data) {
 			return nil, fmt.Errorf("%w: this is a universal static library, whose addresses are not fixed yet", symbolize.ErrUnsupported)
 		}

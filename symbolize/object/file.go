@@ -3,7 +3,6 @@ package object
 
 import (
 	"bytes"
-	"io"
 	"iter"
 	"slices"
 
@@ -15,8 +14,7 @@ import (
 type Input struct {
 	// Data is usually mapped, so only the pages that are touched take up memory.
 	Data []byte
-	// Stream reads the same bytes without keeping them in memory.
-	Stream io.ReaderAt
+	Releaser
 	// MaxInflated bounds the total size of the file's compressed parts. 0 means no bound.
 	MaxInflated int64
 }
@@ -28,6 +26,8 @@ type Input struct {
 type File struct {
 	// Identity may leave Layout and Code empty if the file has code sections, from which they follow.
 	symbolize.Identity
+	// Releaser is the input's. A container's Open need not set it.
+	Releaser
 
 	BigEndian   bool
 	PointerSize int

@@ -1,11 +1,11 @@
 package object
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
@@ -34,8 +34,7 @@ type Section struct {
 	// Data is the stored bytes, after any compression header. It is nil if the file only names the section.
 	Data        []byte
 	Compression Compression
-	// Stream, if not nil, reads Data without keeping it in memory.
-	Stream *io.SectionReader
+	releaser    Releaser
 }
 
 // Range is the section's link-time addresses.
@@ -63,17 +62,16 @@ func (s *Section) Bytes() ([]byte, error) {
 // A SectionReader reads a section's content in order.
 type SectionReader struct {
 	section *Section
+	stored  *bytes.Reader
+	trail   Trail
 	content io.ReadCloser
 	left    uint64
 }
 
 // Open starts reading the section's content.
 func (s *Section) Open() (*SectionReader, error) {
-	var stored io.Reader = bytes.NewReader(s.Data)
-	if s.Stream != nil {
-		stored = bufio.NewReaderSize(io.NewSectionReader(s.Stream, 0, s.Stream.Size()), min(len(s.Data), 64<<10))
-	}
-	r := &SectionReader{section: s, content: io.NopCloser(stored), left: s.Size}
+	stored := bytes.NewReader(s.Data)
+	r := &SectionReader{section: s, stored: stored, trail: Trail{Releaser: s.releaser, Data: s.Data}, content: io.NopCloser(stored), left: s.Size}
 	var err error
 	switch s.Compression {
 	case Uncompressed:
@@ -105,8 +103,11 @@ func (r *SectionReader) Fill(p []byte) error {
 	if uint64(len(p)) > r.left {
 		return r.damaged(io.ErrUnexpectedEOF)
 	}
-	if _, err := io.ReadFull(r.content, p); err != nil {
-		return r.damaged(err)
+	for some := range slices.Chunk(p, 2*stretchSize) {
+		if _, err := io.ReadFull(r.content, some); err != nil {
+			return r.damaged(err)
+		}
+		r.trail.Reach(len(r.section.Data) - r.stored.Len())
 	}
 	if r.left -= uint64(len(p)); r.left == 0 {
 		if _, err := io.CopyN(io.Discard, r.content, 1); err == nil {
@@ -116,6 +117,25 @@ func (r *SectionReader) Fill(p []byte) error {
 		}
 	}
 	return nil
+}
+
+// Extend appends the next n bytes to data, which is empty or what the last call gave. It copies nothing
+// from a section that is not compressed.
+func (r *SectionReader) Extend(data []byte, n uint64) ([]byte, error) {
+	if n > r.left {
+		return data, r.damaged(io.ErrUnexpectedEOF)
+	}
+	if stored := r.section.Data; r.section.Compression == Uncompressed {
+		at, err := r.stored.Seek(int64(n), io.SeekCurrent)
+		r.left -= n
+		return stored[at-int64(n)-int64(len(data)) : at : at], err
+	}
+	if uint64(cap(data)-len(data)) < n {
+		const spare = 128 << 10
+		data = append(make([]byte, 0, uint64(len(data))+min(r.left, n+n/8+spare)), data...)
+	}
+	data = data[:len(data)+int(n)]
+	return data, r.Fill(data[len(data)-int(n):])
 }
 
 // Close frees the decompressor.

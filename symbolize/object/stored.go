@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"io"
 	"math"
 	"strings"
 
@@ -32,12 +31,10 @@ func (s *Section) Store(in Input, offset, size uint64) {
 	if suffix, old := strings.CutPrefix(s.Name, ".zdebug_"); old {
 		if s.Name = ".debug_" + suffix; bytes.HasPrefix(s.Data, []byte("ZLIB")) {
 			s.Compression, s.Size = Zlib, binary.BigEndian.Uint64(s.Data[4:])
-			s.Data, offset = s.Data[headerSize:], offset+headerSize
+			s.Data = s.Data[headerSize:]
 		}
 	}
-	if in.Stream != nil && s.Data != nil {
-		s.Stream = io.NewSectionReader(in.Stream, int64(offset), int64(len(s.Data)))
-	}
+	s.releaser = in.Releaser
 }
 
 // CheckSizes refuses a file whose sections inflate past the input's limit, or whose code sections, which

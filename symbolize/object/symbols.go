@@ -104,8 +104,10 @@ func compareAliases(a, b *Symbol) int {
 
 // From lists the symbols at or above an address.
 func (t *SymbolTable) From(address symbolize.Address) []Symbol {
-	i, _ := slices.BinarySearch(t.addresses, address)
-	return t.All[i:]
+	if address == 0 {
+		return t.All
+	}
+	return t.All[bulk.Floor(t.addresses, address-1)+1:]
 }
 
 // At lists the symbols at exactly this address, the preferred one first.

@@ -39,6 +39,7 @@ type fde struct {
 	symbolize.Range
 	cie        *cie
 	start, end int // of its instructions in the section
+	makesCalls bool
 }
 
 // The encodings of a pointer: a format in the low four bits, and above them what it is relative to.
@@ -110,7 +111,7 @@ func (s *frameSection) appendFDEs(fdes *[]fde, code symbolize.Ranges, name strin
 		}
 		// glibc starts a signal trampoline's FDE a byte early, and GHC every function's.
 		if start < end && code.Contains(end-1) && (code.Contains(start) || code.Contains(start+1)) {
-			*fdes = append(*fdes, fde{symbolize.Range{Start: start, End: end}, shared, c.Pos, len(c.Data)})
+			*fdes = append(*fdes, fde{symbolize.Range{Start: start, End: end}, shared, c.Pos, len(c.Data), false})
 		}
 	}
 	return nil

@@ -36,7 +36,7 @@ type function struct {
 
 // keepsFramePointers judges by the program's own functions that make calls: compilers let the others do
 // without a frame pointer under any flag, and give one under any flag to the few that use alloca.
-func keepsFramePointers(b *index.Builder, p *object.Program, functions []function, returns []symbolize.Address) (keeps, known bool) {
+func keepsFramePointers(b *index.Builder, p *object.Program, callers []function) (keeps, known bool) {
 	switch {
 	case hasSection(p, ".gopclntab") || hasSection(p, ".go.buildinfo"):
 		return true, true
@@ -45,12 +45,6 @@ func keepsFramePointers(b *index.Builder, p *object.Program, functions []functio
 	case p.Executable == nil:
 		return false, false
 	}
-	callers := slices.DeleteFunc(functions, func(f function) bool {
-		for len(returns) > 0 && returns[0] <= f.Start {
-			returns = returns[1:]
-		}
-		return len(returns) == 0 || returns[0] > f.End
-	})
 	own := countOwnFunctions(b, p, callers)
 	return own.framed*4 >= own.total*3, own.total > 0
 }

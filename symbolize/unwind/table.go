@@ -20,7 +20,7 @@ const recordSize = 512
 
 // A tableWriter takes functions in order of address, each as begin, its rows, and end.
 type tableWriter struct {
-	rules, functions *index.Records
+	rules, functions *index.SortedRecords
 	numbers          map[rule]uint32 // from 1, in order of first use
 	recent           [256]numberedRule
 
@@ -41,7 +41,7 @@ type numberedRule struct {
 }
 
 func newTableWriter(b *index.Builder, m *machine) *tableWriter {
-	return &tableWriter{rules: b.Records(tableRules), functions: b.Records(tableFunctions), numbers: map[rule]uint32{}, framePointer: m.frame}
+	return &tableWriter{rules: b.SortedRecords(tableRules), functions: b.SortedRecords(tableFunctions), numbers: map[rule]uint32{}, framePointer: m.frame}
 }
 
 func (w *tableWriter) begin(start symbolize.Address) {

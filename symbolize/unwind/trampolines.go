@@ -24,9 +24,8 @@ func isTrampoline(ctx context.Context, table *index.Table, address symbolize.Add
 // writeTrampolines finds them by their bytes, or in a debug file by their names. The S in a CIE's
 // augmentation would not do: musl and Go do not write it, and OCaml writes it where it switches stacks.
 func writeTrampolines(b *index.Builder, p *object.Program, m *machine) {
-	add := func(address symbolize.Address) {
-		b.Records(tableTrampolines).Add(uint64(address), []byte{byte(len(m.sigreturn))})
-	}
+	records := b.SortedRecords(tableTrampolines)
+	add := func(address symbolize.Address) { records.Add(uint64(address), []byte{byte(len(m.sigreturn))}) }
 	if p.Executable == nil {
 		for i := range p.Symbols.All {
 			switch s := &p.Symbols.All[i]; s.Name {
@@ -38,13 +37,16 @@ func writeTrampolines(b *index.Builder, p *object.Program, m *machine) {
 	// The search skips the first byte, which on x86-64 is the commonest of all.
 	rest := []byte(m.sigreturn[1:])
 	for _, code := range calls.Code(p) {
-		for at := 1; at < len(code.Data); at++ {
-			skipped := bytes.Index(code.Data[at:], rest)
-			if skipped < 0 {
-				break
-			}
-			if at += skipped; code.Data[at-1] == m.sigreturn[0] {
-				add(code.Address + symbolize.Address(at-1))
+		for start, end := range p.Executable.Sweep(code.Data) {
+			stretch := code.Data[:min(end+len(rest), len(code.Data))]
+			for at := start + 1; at < len(stretch); at++ {
+				skipped := bytes.Index(stretch[at:], rest)
+				if skipped < 0 {
+					break
+				}
+				if at += skipped; stretch[at-1] == m.sigreturn[0] {
+					add(code.Address + symbolize.Address(at-1))
+				}
 			}
 		}
 	}

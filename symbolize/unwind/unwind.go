@@ -11,6 +11,7 @@ package unwind
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -36,44 +37,60 @@ func Start(b *index.Builder, p *object.Program) func(*index.Builder, *object.Pro
 
 // An outcome is what writing the tables showed of a program.
 type outcome struct {
-	sections  []string
-	functions []function
-	returns   []symbolize.Address
-	damage    error
+	sections []string
+	callers  []function // those that make calls
+	damage   error
 }
 
 // writeTables gives nil for a program whose stacks cannot be walked.
 func writeTables(b *index.Builder, p *object.Program) *outcome {
-	returns := calls.Read(b, p)
 	m := machineOf(p.Arch)
 	if m == nil || b.Summary.Format != "elf" {
+		calls.Read(b, p, func([]symbolize.Address) {})
 		return nil
 	}
 	writeTrampolines(b, p, m)
+	fdes, sections, damage := readFDEs(p)
+	calls.Read(b, p, markCallers(fdes))
 
-	fdes, tables, damage := readFDEs(p)
-	goFunctions, goDamage := golang.Frames(p)
-	damage = cmp.Or(damage, goDamage)
-	table := newTableWriter(b, m)
+	o, table := &outcome{sections, make([]function, 0, len(fdes)), damage}, newTableWriter(b, m)
 	in := interpreter{machine: m, table: table}
-	functions := make([]function, 0, len(fdes))
-	for i := range fdes {
-		f := &fdes[i]
-		for ; len(goFunctions) > 0 && goFunctions[0].Start < f.End; goFunctions = goFunctions[1:] {
-			addGoFunction(table, m, &goFunctions[0])
-		}
-		if f.Start >= table.at {
-			table.begin(f.Start)
-			damage = cmp.Or(damage, runChecked(&in, f))
-			table.end(f.End)
-			functions = append(functions, function{f.Range, table.framed})
+	addUpTo := func(end symbolize.Address) {
+		for ; len(fdes) > 0 && fdes[0].End <= end; fdes = fdes[1:] {
+			if f := &fdes[0]; f.Start >= table.at {
+				table.begin(f.Start)
+				o.damage = cmp.Or(o.damage, runChecked(&in, f))
+				if table.end(f.End); f.makesCalls {
+					o.callers = append(o.callers, function{f.Range, table.framed})
+				}
+			}
 		}
 	}
-	for i := range goFunctions {
-		addGoFunction(table, m, &goFunctions[i])
-	}
+	goDamage := golang.Frames(p, func(f *golang.Frame) {
+		addUpTo(f.Start)
+		addGoFunction(table, m, f)
+	})
+	addUpTo(math.MaxUint64)
 	table.flush()
-	return &outcome{tables, functions, returns, damage}
+	if file, section := p.Section(".eh_frame"); section != nil {
+		file.Release(section.Data)
+	}
+	o.damage = cmp.Or(o.damage, goDamage)
+	return o
+}
+
+// markCallers gives a function that takes all return addresses, in order.
+func markCallers(fdes []fde) func([]symbolize.Address) {
+	return func(returns []symbolize.Address) {
+		for _, address := range returns {
+			for len(fdes) > 0 && fdes[0].End < address {
+				fdes = fdes[1:]
+			}
+			if len(fdes) > 0 && fdes[0].Start < address {
+				fdes[0].makesCalls = true
+			}
+		}
+	}
 }
 
 func (o *outcome) summarize(b *index.Builder, p *object.Program) {
@@ -83,7 +100,7 @@ func (o *outcome) summarize(b *index.Builder, p *object.Program) {
 	if o.damage != nil {
 		b.Summary.AddHint(fmt.Sprintf("some unwind rules are lost (%v), so stacks in cores and profiles may end early; upload the file as the linker wrote it", o.damage))
 	}
-	if keeps, known := keepsFramePointers(b, p, o.functions, o.returns); known {
+	if keeps, known := keepsFramePointers(b, p, o.callers); known {
 		if b.Summary.FramePointers = &keeps; !isHaskell(p) { // no mode of perf walks Haskell's own stack
 			SetFramePointers(&b.Summary, keeps)
 		}

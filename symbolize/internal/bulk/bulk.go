@@ -24,6 +24,16 @@ func Append[S ~[]E, E any](s S, e E) S {
 	return append(s, e)
 }
 
+// Zeroed gives n zero elements, in the memory of s if they fit.
+func Zeroed[S ~[]E, E any](s S, n int) S { return Touch(Grow(s[:0], n)[:n]) }
+
+// Touch writes to fresh memory that would else be read first. The system answers a read with its shared page of
+// zeros, and replacing that at the first write interrupts every other core.
+func Touch[S ~[]E, E any](s S) S {
+	clear(s)
+	return s
+}
+
 // Order gives the positions of n keys in sorted order. Equal keys keep their order.
 // It is a radix sort of only the bits that differ, which for addresses is two or three passes.
 func Order(n int, key func(i int) uint64) []uint32 {
@@ -80,6 +90,20 @@ func Sort[S ~[]E, E any](s S, key func(*E) uint64, compare func(a, b E) int) {
 			slices.SortStableFunc(s[start:end], compare)
 		}
 	}
+}
+
+// Floor is the index of the last of the sorted keys that is not above key, or -1. It has no branch that
+// depends on the keys, since no processor could predict one.
+func Floor[K ~uint64](keys []K, key K) int {
+	if len(keys) == 0 || keys[0] > key {
+		return -1
+	}
+	found := 0
+	for size := len(keys); size > 1; size -= size / 2 {
+		_, above := bits.Sub64(uint64(key), uint64(keys[found+size/2]), 0)
+		found += size / 2 & int(above-1)
+	}
+	return found
 }
 
 const chunkSize = 64 << 10

@@ -123,6 +123,17 @@ func (c *Cursor) Uleb() (v uint64) {
 	}
 }
 
+// UlebAt is [Cursor.Uleb] for a loop that keeps its position in a register.
+func UlebAt(data []byte, pos int) (v uint64, next int) {
+	for shift := uint(0); ; shift += 7 {
+		b := data[pos]
+		pos++
+		if v |= uint64(b&0x7f) << shift; b < 0x80 {
+			return v, pos
+		}
+	}
+}
+
 // Sleb reads a signed LEB128 number.
 func (c *Cursor) Sleb() int64 {
 	start := c.Pos
