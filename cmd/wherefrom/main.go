@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -15,19 +16,35 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize"
 )
 
-type commands struct {
-	Serve   serveCommand   `cmd:"" help:"Run the server and its index workers."`
-	Upload  uploadCommand  `cmd:"" help:"Send binaries and debug files to the server."`
-	Resolve resolveCommand `cmd:"" help:"Say where addresses come from, in an uploaded build or a local file."`
-	Report  reportCommand  `cmd:"" help:"Turn a crash text, core or profile into source lines."`
-	Index   indexCommand   `cmd:"" help:"Write the index of a build's files, as the server would store it."`
-	Builds  buildsCommand  `cmd:"" help:"List, show, pin and delete builds."`
-	Token   tokenCommand   `cmd:"" help:"Create, list and revoke tokens."`
-	Prune   pruneCommand   `cmd:"" help:"Delete the builds that were not used for a while."`
-	Verify  verifyCommand  `cmd:"" help:"Check all that is stored against its hashes, and rebuild bad indexes."`
-	Copy    copyCommand    `cmd:"" help:"Copy builds, sources, reports and tokens to another server."`
-	Health  healthCommand  `cmd:"" help:"Succeed if the server is ready."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+type subcommand struct {
+	name  string
+	flags any // a pointer to its struct
+	help  string
+}
+
+// subcommands gives only the one that the arguments name, if any, as reading the tags of all takes a tenth as long as indexing a small file.
+func subcommands(args []string) (options []kong.Option) {
+	all := []subcommand{
+		{"serve", &serveCommand{}, "Run the server and its index workers."},
+		{"upload", &uploadCommand{}, "Send binaries and debug files to the server."},
+		{"resolve", &resolveCommand{}, "Say where addresses come from, in an uploaded build or a local file."},
+		{"report", &reportCommand{}, "Turn a crash text, core or profile into source lines."},
+		{"index", &indexCommand{}, "Write the index of a build's files, as the server would store it."},
+		{"builds", &buildsCommand{}, "List, show, pin and delete builds."},
+		{"token", &tokenCommand{}, "Create, list and revoke tokens."},
+		{"prune", &pruneCommand{}, "Delete the builds that were not used for a while."},
+		{"verify", &verifyCommand{}, "Check all that is stored against its hashes, and rebuild bad indexes."},
+		{"copy", &copyCommand{}, "Copy builds, sources, reports and tokens to another server."},
+		{"health", &healthCommand{}, "Succeed if the server is ready."},
+		{"version", &versionCommand{}, "Print the version."},
+	}
+	if i := slices.IndexFunc(all, func(c subcommand) bool { return c.name == args[0] }); i >= 0 {
+		all = all[i : i+1]
+	}
+	for _, c := range all {
+		options = append(options, kong.DynamicCommand(c.name, c.help, "", c.flags))
+	}
+	return options
 }
 
 const description = `Where does this pointer come from? Upload binaries, then turn their addresses into names, modules, source spans and types.
@@ -43,16 +60,17 @@ const (
 var errReported = errors.New("failures were reported")
 
 func main() {
-	parser := kong.Must(&commands{},
+	args := arguments()
+	parser := kong.Must(&struct{}{}, append(subcommands(args),
 		kong.Name("wherefrom"),
 		kong.Description(description),
 		kong.DefaultEnvars("WHEREFROM"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
 		kong.Vars{"data_dir": defaultDataDir(), "listen": defaultListen},
 		kong.BindTo(context.Background(), (*context.Context)(nil)),
-	)
+	)...)
 	unsetEmptySettings()
-	command, err := parser.Parse(arguments())
+	command, err := parser.Parse(args)
 	if err != nil {
 		printError(fmt.Errorf("%w; see --help", err))
 		os.Exit(exitUsage)

@@ -7,7 +7,7 @@
 //	calls.listed    the same from debug information, for a build whose code was not read
 //	calls.targets   records of (distance from the last return address, target), for calls that may go on by a tail call
 //	calls.tails     by a function's entry: (return address less the entry, target) for each of its tail calls
-//	calls.parts     by a return address in a function's split-off part: the function's entry
+//	calls.parts     by the end of a function's split-off part: the function's entry
 //	calls.exports   by the hash of a shared library's function's name: its entry
 package calls
 

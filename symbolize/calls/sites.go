@@ -45,7 +45,7 @@ type Sites struct {
 	calls  []call
 	merged [][]call
 	tails  []Site
-	cold   []Site // those below their function's entry, where compilers put its cold part
+	parts  []part
 }
 
 // A call is what is kept of a site that is no tail call, as a large program has millions.
@@ -56,21 +56,27 @@ type call struct {
 
 // Add notes one site.
 func (s *Sites) Add(site Site) {
-	if site.Return <= site.Caller {
-		s.cold = append(s.cold, site)
-	}
 	if site.Tail {
-		s.tails = append(s.tails, site)
+		s.tails = bulk.Append(s.tails, site)
 	} else {
 		s.calls = bulk.Append(s.calls, call{site.Return, site.target()})
 	}
 }
 
+// A part is code that a compiler split off from a function, such as its cold paths.
+type part struct{ entry, end symbolize.Address }
+
+// AddPart notes a function's code that does not follow its entry.
+func (s *Sites) AddPart(entry symbolize.Address, code symbolize.Range) {
+	s.parts = bulk.Append(s.parts, part{entry, code.End})
+}
+
 // Take moves all of other's sites here. It leaves other its memory.
 func (s *Sites) Take(other *Sites) {
 	s.merged = append(s.merged, slices.Clone(other.calls))
-	s.tails, s.cold = append(s.tails, other.tails...), append(s.cold, other.cold...)
-	*other = Sites{calls: other.calls[:0], tails: other.tails[:0], cold: other.cold[:0]}
+	s.tails = append(bulk.Grow(s.tails, len(other.tails)), other.tails...)
+	s.parts = append(bulk.Grow(s.parts, len(other.parts)), other.parts...)
+	*other = Sites{calls: other.calls[:0], tails: other.tails[:0], parts: other.parts[:0]}
 }
 
 // Write stores the sites.
@@ -81,7 +87,7 @@ func (s *Sites) Write(b *index.Builder) {
 		return
 	}
 	tails := sortByReturn(s.tails)
-	writeParts(b.SortedRecords(tableParts), sortByReturn(s.cold), tails)
+	writeParts(b.SortedRecords(tableParts), s.parts, tails)
 	writeTargets(b.SortedRecords(tableTargets), lists, writeTails(b.SortedRecords(tableTails), tails))
 }
 
@@ -150,15 +156,16 @@ func writeTargets(records *index.SortedRecords, lists [][]call, tailCallers *bul
 	}
 }
 
-// writeParts notes the cold parts of the functions that tail calls reach.
-func writeParts(records *index.SortedRecords, cold, tails []Site) {
+// writeParts notes the parts of the functions that tail calls reach.
+func writeParts(records *index.SortedRecords, parts []part, tails []Site) {
 	var targets bulk.Map[struct{}]
 	for i := range tails {
 		targets.Add(uint64(tails[i].Target), struct{}{})
 	}
-	for _, s := range cold {
-		if _, reached := targets.Get(uint64(s.Caller)); reached {
-			records.Add(uint64(s.Return), binary.AppendUvarint(nil, uint64(s.Caller)))
+	bulk.Sort(parts, func(p *part) uint64 { return uint64(p.end) }, func(a, b part) int { return cmp.Compare(a.entry, b.entry) })
+	for _, p := range parts {
+		if _, reached := targets.Get(uint64(p.entry)); reached {
+			records.Add(uint64(p.end), binary.AppendUvarint(nil, uint64(p.entry)))
 		}
 	}
 }

@@ -91,7 +91,10 @@ func (w *worker) addFunction(f function) {
 			w.addCall(&e, ranges[0].Start)
 		}
 	}
-	for _, r := range ranges {
+	for i, r := range ranges {
+		if i > 0 {
+			w.sites.AddPart(ranges[0].Start, r)
+		}
 		for r.Start < r.End {
 			part, lines := w.linesFrom(r, &d)
 			w.entries.AddFunction(index.Function{Range: part, Scope: root, Unit: w.unitFile, Inlined: w.inlined, Lines: lines})

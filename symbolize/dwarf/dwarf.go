@@ -32,8 +32,10 @@ type reader struct {
 
 // A result is what decoding one job gives.
 type result struct {
-	entries *index.Entries
-	sites   calls.Sites
+	entries  *index.Entries
+	sites    calls.Sites
+	size     int // of the job, as the queue counts it
+	finished bool
 	// How far into .debug_info and .debug_line its units reach.
 	infoEnd, linesEnd int
 	tally
@@ -83,43 +85,31 @@ func (r *reader) run(info *object.Section) error {
 	var loadErr error
 	var loading sync.WaitGroup
 	loading.Go(func() { loadErr = r.loadSections() })
-	feed := r.main.startFeed(info, workers+1)
+	feed := r.main.startFeed(info, workers)
 	loading.Wait()
 
-	// Spare results let workers go on while an earlier, larger job holds up the adding.
-	spare := make(chan *result, workers+1)
-	for range cap(spare) {
-		spare <- &result{entries: r.builder.NewEntries(index.RankDebug)}
-	}
-	for range workers {
-		go func() {
-			w := &worker{reader: r}
-			for w.result = range spare {
-				j, more := <-feed.jobs
-				if !more {
-					return
-				}
-				if loadErr == nil {
-					w.decodeAll(j)
-				}
-				w.infoEnd = j.end
-				feed.recycle(j)
-				j.done <- w.result
-			}
-		}()
-	}
 	units, lines := feed.trail(), object.Trail{Releaser: r.file.Releaser, Data: r.main.line}
-	for done := range feed.order {
-		finished := <-done
+	q := newQueue(feed.jobs, workers+1, r.builder, func(finished *result) {
 		r.builder.Add(finished.entries)
 		r.total.add(finished.tally)
 		r.allSites.Take(&finished.sites)
 		units.Reach(finished.infoEnd)
 		lines.Reach(finished.linesEnd)
-		finished.tally = tally{}
-		spare <- finished
+	})
+	var working sync.WaitGroup
+	for range workers {
+		working.Go(func() {
+			w := &worker{reader: r}
+			for j, result := q.next(); result != nil; j, result = q.next() {
+				if w.result = result; loadErr == nil {
+					w.decodeAll(j)
+				}
+				feed.recycle(j)
+				q.finish(result)
+			}
+		})
 	}
-	close(spare)
+	working.Wait()
 	if loadErr != nil {
 		return loadErr
 	}

@@ -16,8 +16,6 @@ type job struct {
 	end    int // in the section
 	units  []*unit
 	damage error // why the section cannot be read beyond them
-
-	done chan *result
 }
 
 // A feed cuts .debug_info into jobs, and inflates it on the way if it is compressed.
@@ -29,32 +27,26 @@ type feed struct {
 	section *object.Section
 	linked  bool
 	jobs    chan job
-	order   chan chan *result // each job's done, in turn
-	free    chan []byte
-	err     error // set before order is closed
+	window  *window
+	err     error // set before jobs is closed
 }
 
-func (s *source) startFeed(info *object.Section, window int) *feed {
-	f := &feed{source: s, section: info, free: make(chan []byte, window)}
+func (s *source) startFeed(info *object.Section, workers int) *feed {
+	f := &feed{source: s, section: info, window: newWindow(workers + 1)}
 	abbrev, err := s.loadAbbrev()
 	var content *object.SectionReader
 	if err == nil {
 		content, err = info.Open()
 	}
 	if err != nil {
-		f.jobs, f.order, f.err = make(chan job), make(chan chan *result), err
+		f.jobs, f.err = make(chan job), err
 		close(f.jobs)
-		close(f.order)
 		return f
 	}
 	// A worker may wait for a later unit, so there must be room for every job.
 	most := content.Left()/jobSize + 1
-	f.jobs, f.order, f.linked, s.feeding = make(chan job, most), make(chan chan *result, most), linksUnits(abbrev), true
-	for range window {
-		f.free <- nil
-	}
+	f.jobs, f.linked, s.feeding = make(chan job, most), linksUnits(abbrev), true
 	go func() {
-		defer close(f.order)
 		defer close(f.jobs)
 		defer content.Close()
 		f.err = f.run(content)
@@ -73,9 +65,9 @@ func (f *feed) run(content *object.SectionReader) (err error) {
 	}
 	trail := f.trail()
 	for offset := uint64(0); content.Left() > 0; {
-		j := job{data: kept, done: make(chan *result, 1)}
+		j := job{data: kept}
 		if !f.linked {
-			j.data = <-f.free
+			j.data = f.window.take()
 		}
 		whole := true
 		for len(j.data) < jobSize && content.Left() > 0 && whole {
@@ -94,10 +86,11 @@ func (f *feed) run(content *object.SectionReader) (err error) {
 			f.source.keep(j.units)
 			kept = j.data[len(j.data):]
 			trail.Reach(int(offset)) // nothing holds this loop back, so it may be far ahead of the workers
+		} else {
+			f.window.bytes += cap(j.data)
 		}
 		j.end = int(offset) + len(j.data)
 		f.jobs <- j
-		f.order <- j.done
 		offset += uint64(len(j.data))
 	}
 	return nil
@@ -141,6 +134,34 @@ func (f *feed) trail() object.Trail {
 // recycle lets the feed go on, with the memory of a job that has been decoded.
 func (f *feed) recycle(j job) {
 	if !f.linked {
-		f.free <- j.data[:0]
+		f.window.free <- j.data
+	}
+}
+
+// A window bounds how far a feed runs ahead: by a few jobs, or by more while they are small.
+type window struct {
+	free           chan []byte
+	least          int
+	buffers, bytes int // that are lent or free
+}
+
+const windowBytes = 2 << 20
+
+func newWindow(least int) *window {
+	return &window{free: make(chan []byte, least+windowBytes/jobSize), least: least}
+}
+
+// take waits for empty memory. The caller adds its size to w.bytes once it has been filled.
+func (w *window) take() []byte {
+	for {
+		if len(w.free) == 0 && (w.buffers < w.least || w.bytes < windowBytes) && w.buffers < cap(w.free) {
+			w.buffers++
+			return nil
+		}
+		buffer := <-w.free
+		if w.bytes -= cap(buffer); w.buffers <= w.least || w.bytes < windowBytes {
+			return buffer[:0]
+		}
+		w.buffers--
 	}
 }

@@ -175,7 +175,7 @@ type lineTable struct {
 
 // run runs a line program, and keeps the sequences that place accepts, at the addresses that it gives.
 func (t *lineTable) run(h *lineHeader, place func(symbolize.Range) (symbolize.Range, bool)) {
-	const usualBytesPerRow = 8
+	const usualBytesPerRow = 6
 	t.rows, t.sequences = bulk.Grow(t.rows[:0], h.program.Left()/usualBytesPerRow), t.sequences[:0]
 	t.specials.fill(h)
 	for c := h.program; c.Left() > 0; {

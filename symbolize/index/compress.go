@@ -1,6 +1,7 @@
 package index
 
 import (
+	"crypto/sha256"
 	"runtime"
 	"slices"
 	"sync"
@@ -62,6 +63,7 @@ type tableWriter struct {
 
 type packedBlock struct {
 	bytes []byte
+	hash  [sha256.Size]byte
 	done  sync.WaitGroup
 }
 
@@ -85,13 +87,13 @@ func (t *tableWriter) add(firstKey uint64, s *scratch, fill func()) {
 			fill()
 		}
 		s.packed = zstdEncoder().EncodeAll(s.raw, s.packed[:0])
-		block.bytes = slices.Clone(s.packed)
+		block.bytes, block.hash = slices.Clone(s.packed), sha256.Sum256(s.packed)
 		t.compressor.idle <- s
 	})
 }
 
 // block waits until a block is compressed.
-func (t *tableWriter) block(i int) []byte {
+func (t *tableWriter) block(i int) *packedBlock {
 	t.blocks[i].done.Wait()
-	return t.blocks[i].bytes
+	return t.blocks[i]
 }

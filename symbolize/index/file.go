@@ -23,7 +23,7 @@ func writeFile(w io.Writer, directory []byte, blocks [][]byte) error {
 	for _, part := range parts {
 		header = binary.LittleEndian.AppendUint32(header, uint32(len(part)))
 	}
-	out := bufio.NewWriterSize(w, 256<<10)
+	out := bufio.NewWriterSize(w, 64<<10)
 	for _, part := range append([][]byte{header}, parts...) {
 		if _, err := out.Write(part); err != nil {
 			return err

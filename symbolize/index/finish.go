@@ -15,6 +15,7 @@ import (
 // Finish writes the index in the form that [OpenFile] reads. The builder is then spent.
 func (b *Builder) Finish(w io.Writer) error {
 	b.defs.flush()
+	b.Go(b.writeFiles)
 	symbols := lister{listings: bulk.Grow(b.listings, len(b.ranges)+len(b.ranges)/8), own: len(b.listings), listed: b.unlisted}
 	b.writeRows(tableRanges, b.ranges, &symbols)
 	for key, claims := range b.keyed {
@@ -25,19 +26,22 @@ func (b *Builder) Finish(w io.Writer) error {
 	}
 	symbols.write(b.SortedRecords(tableSymbols))
 
-	files, units := b.compressor.sortedRecords(tableFiles, textBlockSize), b.SortedRecords(tableUnits)
-	for id, path := range b.files {
-		if files.Add(uint64(id), []byte(path)); id == 0 || !b.isSource[id] {
-			units.Add(uint64(id), nil)
-		}
-	}
-
 	b.Wait()
 	directory, blocks, err := b.collect()
 	if err != nil {
 		return err
 	}
 	return writeFile(w, directory, blocks)
+}
+
+func (b *Builder) writeFiles() {
+	files, units := b.compressor.sortedRecords(tableFiles, textBlockSize), b.SortedRecords(tableUnits)
+	for id, path := range b.files {
+		if files.Add(uint64(id), []byte(path)); id == 0 || !b.isSource[id] {
+			units.Add(uint64(id), nil)
+		}
+	}
+	files.flush()
 }
 
 // writeRows writes what the claims win. It is given a lister for ranges, and none for keys.
@@ -74,27 +78,25 @@ func (b *Builder) collect() (directory []byte, blocks [][]byte, err error) {
 			t.complete()
 		}
 	}
+	digest := sha256.New()
 	for _, t := range tables {
 		for i := range t.blocks {
-			blocks = append(blocks, t.block(i))
+			digest.Write(t.block(i).hash[:])
+			blocks = append(blocks, t.block(i).bytes)
 		}
 	}
-	directory, err = b.directory(blocks)
+	directory, err = b.directory(digest.Sum(nil))
 	return directory, blocks, err
 }
 
-// directory is the format version as one byte, then compressed: a digest of the blocks, which makes the
+// directory is the format version as one byte, then compressed: a digest of the blocks' hashes, which makes the
 // directory name its index's content; the summary as JSON; and each table's name and first keys.
-func (b *Builder) directory(blocks [][]byte) ([]byte, error) {
-	digest := sha256.New()
-	for _, block := range blocks {
-		digest.Write(block)
-	}
+func (b *Builder) directory(digest []byte) ([]byte, error) {
 	summary, err := json.Marshal(&b.Summary)
 	if err != nil {
 		return nil, err
 	}
-	raw := append(binary.AppendUvarint(digest.Sum(nil), uint64(len(summary))), summary...)
+	raw := append(binary.AppendUvarint(digest, uint64(len(summary))), summary...)
 	for _, t := range b.compressor.tables {
 		raw = binary.AppendUvarint(appendText(raw, t.name), uint64(len(t.firstKeys)))
 		var last uint64

@@ -82,9 +82,7 @@ func inlinedWindow(f Function, from symbolize.Address) (window symbolize.Range, 
 // paintScopes gives the innermost scope of each byte of the window. Painting outer scopes first needs no
 // sorting, and gives the right answer even where a compiler's ranges do not nest.
 func (e *Entries) paintScopes(f Function, window symbolize.Range) []ScopeID {
-	if e.paint == nil {
-		e.paint = make([]ScopeID, paintWindow)
-	}
+	e.paint = bulk.Grow(e.paint, int(window.Size()))
 	paint := e.paint[:window.Size()]
 	fill(paint, f.Scope)
 	for _, in := range f.Inlined {

@@ -131,7 +131,8 @@ func (ix *Index) Verify(ctx context.Context) error {
 			return err
 		}
 		for i, packed := range blocks {
-			digest.Write(packed)
+			hash := sha256.Sum256(packed)
+			digest.Write(hash[:])
 			if _, err := ix.decode(some[i], packed); err != nil {
 				return err
 			}

@@ -74,7 +74,7 @@ func (w *SortedRecords) readBack(key uint64) *recordBlock {
 		w.flush()
 	}
 	i := bulk.Floor(w.table.firstKeys, key)
-	return decodeRecords(inflate(w.table.block(i)), w.table.firstKeys[i])
+	return decodeRecords(inflate(w.table.block(i).bytes), w.table.firstKeys[i])
 }
 
 // Records is [SortedRecords] for keys in any order. Of several values for a key the first is kept.

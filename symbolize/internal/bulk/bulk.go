@@ -7,13 +7,14 @@ import (
 	"sync"
 )
 
-// Grow makes room for n more elements, by doubling. Beyond some hundred elements append grows a slice by a
-// quarter, and so allocates five times its final size; in a short-lived process all of that is fresh pages.
+// Grow makes room for n more elements. Beyond some hundred elements append grows a slice by a quarter, and so
+// copies four times its final size into fresh pages. Room that is never used costs no page, so Grow takes more.
 func Grow[S ~[]E, E any](s S, n int) S {
 	if cap(s)-len(s) >= n {
 		return s
 	}
-	return append(make(S, 0, max(2*cap(s), len(s)+n, 64)), s...)
+	const many = 1 << 16
+	return append(make(S, 0, max(2*cap(s), min(4*cap(s), many), len(s)+n, 64)), s...)
 }
 
 // Append is append with the growth of [Grow].

@@ -1,0 +1,77 @@
+package dwarf
+
+import (
+	"context"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/wherefrom/wherefrom/symbolize/index"
+)
+
+// A queue hands jobs to workers, and passes their results on in the order of the jobs. Whichever worker
+// finishes the oldest does that, while the result is still in its processor's cache.
+//
+// Many small jobs may pass while a large one holds up the line. Their memory is kept apart, so that little of it grows large.
+type queue struct {
+	jobs    <-chan job
+	builder *index.Builder
+	add     func(*result)
+
+	room *semaphore.Weighted
+	turn sync.Mutex // jobs get room in their order, so that the oldest never waits for it
+
+	mutex   sync.Mutex
+	started []*result
+	adding  bool
+	idle    [2][]*result // those of small jobs, and of large ones
+}
+
+// largeJob is the size from which a job takes a worker's whole share of the room.
+const largeJob = 1 << 20
+
+func newQueue(jobs <-chan job, workers int, b *index.Builder, add func(*result)) *queue {
+	return &queue{jobs: jobs, builder: b, add: add, room: semaphore.NewWeighted(int64(workers) * largeJob)}
+}
+
+// next takes a job and the memory for its result, which is nil if no job is left.
+func (q *queue) next() (job, *result) {
+	q.turn.Lock()
+	defer q.turn.Unlock()
+	j, more := <-q.jobs
+	if !more {
+		return j, nil
+	}
+	size := min(len(j.data), largeJob)
+	_ = q.room.Acquire(context.Background(), int64(size)) // only a context can make it fail
+
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	var r *result
+	if idle := &q.idle[size/largeJob]; len(*idle) > 0 {
+		r, *idle = (*idle)[len(*idle)-1], (*idle)[:len(*idle)-1]
+	} else {
+		r = &result{entries: q.builder.NewEntries(index.RankDebug)}
+	}
+	r.size, r.finished, r.infoEnd, r.tally = size, false, j.end, tally{}
+	q.started = append(q.started, r)
+	return j, r
+}
+
+// finish adds all results whose turn has come, unless another worker is doing that.
+func (q *queue) finish(r *result) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if r.finished = true; q.adding {
+		return
+	}
+	for q.adding = true; len(q.started) > 0 && q.started[0].finished; q.started = q.started[1:] {
+		oldest := q.started[0]
+		q.mutex.Unlock()
+		q.add(oldest)
+		q.mutex.Lock()
+		q.idle[oldest.size/largeJob] = append(q.idle[oldest.size/largeJob], oldest)
+		q.room.Release(int64(oldest.size))
+	}
+	q.adding = false
+}
