@@ -42,21 +42,23 @@ func (l Locations) At(i int) *symbolize.Location {
 
 // WriteJSON writes {"results": [...]}.
 func (l Locations) WriteJSON(w io.Writer) error {
-	return l.write(w, listForm{`{"results":[`, ",", "]}\n", (*symbolize.Location).AppendJSON})
+	return l.write(w, listForm{`{"results":[`, ",", "]}\n", func(l Locations, dst []byte, i int) []byte {
+		return l.results.AppendJSON(dst, i, l.addresses[i])
+	}})
 }
 
 // WriteText writes a person's view.
 func (l Locations) WriteText(w io.Writer) error {
-	return l.write(w, listForm{render: (*symbolize.Location).AppendText})
+	return l.write(w, listForm{render: func(l Locations, dst []byte, i int) []byte { return l.At(i).AppendText(dst) }})
 }
 
 type listForm struct {
 	open, between, end string
-	render             func(*symbolize.Location, []byte) []byte
+	render             func(l Locations, dst []byte, i int) []byte
 }
 
 // chunkSize is how many locations go into one write.
-const chunkSize = 512
+const chunkSize = 256
 
 // write renders into pooled buffers, so a stack is one write and a batch a few large ones.
 func (l Locations) write(w io.Writer, form listForm) error {
@@ -118,7 +120,7 @@ func (l Locations) appendChunk(dst []byte, first int, form listForm) []byte {
 		if i > 0 {
 			dst = append(dst, form.between...)
 		}
-		dst = form.render(l.At(i), dst)
+		dst = form.render(l, dst, i)
 	}
 	if end == l.Len() {
 		dst = append(dst, form.end...)

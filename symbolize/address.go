@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math/bits"
 	"strconv"
 	"strings"
 )
 
 // An Address is a place in a program. Unless something says otherwise, it is a link-time address.
 type Address uint64
+
+const hexDigits = "0123456789abcdef"
 
 // ParseAddress reads hex digits in either case, with or without 0x.
 func ParseAddress(text string) (Address, error) {
@@ -26,7 +29,11 @@ func ParseAddress(text string) (Address, error) {
 
 // AppendHex appends the address as 0x and lower-case digits.
 func (a Address) AppendHex(dst []byte) []byte {
-	return strconv.AppendUint(append(dst, "0x"...), uint64(a), 16)
+	dst = append(dst, "0x"...)
+	for shift := (bits.Len64(uint64(a)|1) - 1) &^ 3; shift >= 0; shift -= 4 {
+		dst = append(dst, hexDigits[a>>shift&15])
+	}
+	return dst
 }
 
 func (a Address) String() string { return string(a.AppendHex(nil)) }
@@ -65,6 +72,10 @@ func (l *AddressList) UnmarshalJSON(data []byte) error {
 	inner = bytes.TrimSpace(bytes.TrimSuffix(inner, []byte("]")))
 	*l = make(AddressList, 0, bytes.Count(inner, []byte(","))+1)
 	for len(inner) > 0 {
+		if address, rest, ok := cutUsual(inner); ok {
+			*l, inner = append(*l, address), rest
+			continue
+		}
 		var item []byte
 		item, inner, _ = bytes.Cut(inner, []byte(","))
 		var address Address
@@ -74,6 +85,31 @@ func (l *AddressList) UnmarshalJSON(data []byte) error {
 		*l = append(*l, address)
 	}
 	return nil
+}
+
+var digitValues = func() (values [256]byte) {
+	for c := range values {
+		values[c] = byte(strings.IndexByte(hexDigits, byte(c)))
+	}
+	return values
+}()
+
+// cutUsual reads an item and its comma in one pass, if it is spelled as [Address.AppendHex] spells it.
+func cutUsual(list []byte) (a Address, rest []byte, ok bool) {
+	if len(list) > 0 && list[0] == ' ' {
+		list = list[1:]
+	}
+	if len(list) < 3 || string(list[:3]) != `"0x` {
+		return 0, nil, false
+	}
+	end := 3
+	for ; end < len(list) && digitValues[list[end]] < 16; end++ {
+		a = a<<4 | Address(digitValues[list[end]])
+	}
+	if end == 3 || end > 3+16 || end+2 > len(list) || string(list[end:end+2]) != `",` {
+		return 0, nil, false
+	}
+	return a, list[end+2:], true
 }
 
 // A Range is the addresses from Start up to, but not including, End.

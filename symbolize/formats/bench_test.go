@@ -51,7 +51,7 @@ func BenchmarkStack(b *testing.B) {
 			}
 			out = out[:0]
 			for i := range queries {
-				out = results.At(i).AppendJSON(out)
+				out = results.AppendJSON(out, i, queries[i].Address)
 			}
 		}
 	})

@@ -48,72 +48,85 @@ func (c *Cache) Stats() CacheStats {
 // blocksPerFetch keeps one answer from a source to some megabytes.
 const blocksPerFetch = 512
 
+// reweigh tells the cache that a block has grown.
+func (c *Cache) reweigh(key cacheKey, grown block) {
+	c.blocks.ComputeIfPresent(key, func(cached block) (block, otter.ComputeOp) {
+		if cached != grown {
+			return cached, otter.CancelOp
+		}
+		return cached, otter.WriteOp
+	})
+}
+
 // A blockSet holds the blocks that one question needs, so that the cache cannot drop them midway.
 type blockSet struct {
 	index   *Index
 	first   uint32
-	held    []block // by number, less first
+	places  []atomic.Uint32 // by number less first: the place in held plus one, or 0
+	held    []block
 	missing []uint32
 	hits    uint64
 }
 
 // newBlockSet is for some of the count blocks from first on.
 func (ix *Index) newBlockSet(first uint32, count int) blockSet {
-	return blockSet{index: ix, first: first, held: make([]block, count)}
+	const usual = 64
+	return blockSet{index: ix, first: first, places: make([]atomic.Uint32, count), held: make([]block, 0, min(count, usual))}
 }
 
-// awaited holds the place of a block that the next fetch will get.
-type awaited struct{ block }
+func (s *blockSet) isWanted(n uint32) bool { return s.places[n-s.first].Load() != 0 }
 
 // want takes a block from the cache, or notes it for the next fetch.
 func (s *blockSet) want(n uint32) {
-	if s.held[n-s.first] != nil {
+	if s.isWanted(n) {
 		return
 	}
-	if b, cached := s.index.cache.blocks.GetIfPresent(cacheKey{s.index.id, n}); cached {
-		s.held[n-s.first], s.hits = b, s.hits+1
+	s.places[n-s.first].Store(uint32(len(s.held) + 1))
+	b, cached := s.index.cache.blocks.GetIfPresent(cacheKey{s.index.id, n})
+	if s.held = append(s.held, b); cached {
+		s.hits++
 	} else {
-		s.held[n-s.first], s.missing = (*awaited)(nil), append(s.missing, n)
+		s.missing = append(s.missing, n)
 	}
 }
 
 // fetch gets all missing blocks, and decodes them on all cores.
 func (s *blockSet) fetch(ctx context.Context) error {
-	ix, missing := s.index, s.missing
+	ix := s.index
 	if s.hits > 0 {
 		ix.cache.hits.Add(s.hits)
 	}
-	if s.hits, s.missing = 0, nil; len(missing) == 0 {
+	if s.hits = 0; len(s.missing) == 0 {
 		return nil
 	}
-	ix.cache.misses.Add(uint64(len(missing)))
-	slices.Sort(missing)
-	for _, n := range missing {
-		s.held[n-s.first] = nil
-	}
-	for numbers := range slices.Chunk(missing, blocksPerFetch) {
+	ix.cache.misses.Add(uint64(len(s.missing)))
+	slices.Sort(s.missing)
+	for numbers := range slices.Chunk(s.missing, blocksPerFetch) {
 		packed, err := ix.source.Blocks(ctx, numbers)
 		if err != nil {
 			return err
 		}
-		decoded := make([]block, len(numbers))
-		err = inParallel(len(numbers), func(i int) (err error) {
-			decoded[i], err = ix.decode(numbers[i], packed[i])
+		err = inParallel(len(numbers), func(i int) error {
+			b, err := ix.decode(numbers[i], packed[i])
+			if err == nil {
+				*s.slot(numbers[i]) = b
+				ix.cache.blocks.Set(cacheKey{ix.id, numbers[i]}, b)
+			}
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		for i, n := range numbers {
-			s.held[n-s.first] = decoded[i]
-			ix.cache.blocks.Set(cacheKey{ix.id, n}, decoded[i])
-		}
 	}
+	s.missing = nil
 	return nil
 }
 
 // inParallel calls do for each number below count, on all cores.
 func inParallel(count int, do func(i int) error) error {
+	if count == 1 {
+		return do(0)
+	}
 	var group errgroup.Group
 	var next atomic.Int64
 	for range min(runtime.GOMAXPROCS(0), count) {
@@ -129,5 +142,8 @@ func inParallel(count int, do func(i int) error) error {
 	return group.Wait()
 }
 
-func (s *blockSet) rows(n uint32) *rowBlock       { return s.held[n-s.first].(*rowBlock) }
-func (s *blockSet) records(n uint32) *recordBlock { return s.held[n-s.first].(*recordBlock) }
+func (s *blockSet) slot(n uint32) *block { return &s.held[s.places[n-s.first].Load()-1] }
+
+func (s *blockSet) rows(n uint32) *rowBlock       { return (*s.slot(n)).(*rowBlock) }
+func (s *blockSet) records(n uint32) *recordBlock { return (*s.slot(n)).(*recordBlock) }
+func (s *blockSet) defs(n uint32) *defBlock       { return (*s.slot(n)).(*defBlock) }

@@ -96,8 +96,8 @@ func (c *Coverage) Spans(r symbolize.Range) iter.Seq2[symbolize.Address, symboli
 					break
 				}
 				b := c.unpack(&c.builder.code, s)
-				for i := b.floor(uint64(max(start, s.start))); i < len(b.rows) && b.addresses[i] < uint64(end); i++ {
-					if at := symbolize.Address(b.addresses[i]); at >= start && !yield(at, c.span(b, &b.rows[i])) {
+				for i := b.floor(uint64(max(start, s.start))); i < len(b.rows) && b.keys[i] < uint64(end); i++ {
+					if at := symbolize.Address(b.keys[i]); at >= start && !yield(at, c.span(b, &b.rows[i])) {
 						return
 					}
 				}
@@ -122,6 +122,7 @@ func (c *Coverage) FunctionAt(address symbolize.Address) (name, symbol string) {
 		c.defs = c.builder.defs.readBack(id)
 		c.builder.mutex.Unlock()
 	}
-	frame := &decodeDef(c.defs.value(int(id - c.defs.keys[0]))).frame
+	var frame symbolize.Frame
+	decodeDef(c.defs.value(int(id-c.defs.keys[0])), &frame)
 	return frame.Name, frame.Symbol
 }

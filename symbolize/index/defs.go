@@ -114,20 +114,11 @@ func appendText(dst []byte, text string) []byte {
 	return append(append(dst, text...), 0)
 }
 
-// A definition is a decoded def record. Its frame's span is where it is defined.
-type definition struct {
-	frame symbolize.Frame
-	hint  string
-	keyed bool
-}
-
-// decodeDef shares the record's bytes. It cannot fail on a block whose checksum held.
-func decodeDef(record []byte) *definition {
+// decodeDef fills an empty frame, whose span is where it is defined. It shares the record's bytes.
+func decodeDef(record []byte, f *symbolize.Frame) (hint string, keyed bool) {
 	c := cursor.Cursor{Data: record}
 	flags := c.U8()
-	d := &definition{keyed: flags&flagKeyed != 0}
-	f := &d.frame
-	for _, text := range [...]*string{(*string)(&f.Origin), &f.Kind, &f.Module, &f.Span.File, &f.Symbol, &f.Name, &f.Type, &f.Package, &d.hint} {
+	for _, text := range [...]*string{(*string)(&f.Origin), &f.Kind, &f.Module, &f.Span.File, &f.Symbol, &f.Name, &f.Type, &f.Package, &hint} {
 		*text = c.CString()
 	}
 	for _, n := range [...]*uint32{&f.Span.Line, &f.Span.Column, &f.Span.EndLine, &f.Span.EndColumn} {
@@ -144,5 +135,5 @@ func decodeDef(record []byte) *definition {
 			f.Aliases = append(f.Aliases, alias)
 		}
 	}
-	return d
+	return hint, flags&flagKeyed != 0
 }

@@ -10,7 +10,6 @@ import (
 	"sort"
 
 	"github.com/wherefrom/wherefrom/symbolize"
-	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
@@ -39,13 +38,19 @@ type Index struct {
 type table struct {
 	name       string
 	firstBlock uint32
-	firstKeys  []uint64
+	finder     // of the blocks' first keys
 }
 
 // blockFor is the only block that can hold a key.
 func (t *table) blockFor(key uint64) (n uint32, ok bool) {
-	i := bulk.Floor(t.firstKeys, key)
+	i := t.floor(key)
 	return t.firstBlock + uint32(i), i >= 0
+}
+
+// place is blockFor in a table whose records are numbered without gaps, with the record's place in the block.
+func (t *table) place(number uint64) (n uint32, i int) {
+	block := t.floor(number)
+	return t.firstBlock + uint32(block), int(number - t.keys[block])
 }
 
 // Open reads an index's directory. It fetches no block.
@@ -62,13 +67,14 @@ func Open(directory []byte, source Source, cache *Cache) (ix *Index, err error) 
 	}
 	for next := uint32(0); c.Left() > 0; {
 		t := &table{name: c.CString(), firstBlock: next}
-		t.firstKeys = make([]uint64, c.Count(c.Uleb(), 1))
+		firstKeys := make([]uint64, c.Count(c.Uleb(), 1))
 		var key uint64
-		for i := range t.firstKeys {
+		for i := range firstKeys {
 			key += c.Uleb()
-			t.firstKeys[i] = key
+			firstKeys[i] = key
 		}
-		opened.tables, next = append(opened.tables, t), next+uint32(len(t.firstKeys))
+		t.finder = newFinder(firstKeys, 2)
+		opened.tables, next = append(opened.tables, t), next+uint32(len(t.keys))
 	}
 	opened.ranges, opened.defs, opened.files = opened.table(tableRanges), opened.table(tableDefs), opened.table(tableFiles)
 	for key, name := range keyTables {
@@ -91,7 +97,7 @@ func (ix *Index) Summary() *Summary { return &ix.summary }
 // Len is the number of blocks.
 func (ix *Index) Len() (n int) {
 	for _, t := range ix.tables {
-		n += len(t.firstKeys)
+		n += len(t.keys)
 	}
 	return n
 }
@@ -107,7 +113,7 @@ func (ix *Index) table(name string) *table {
 func (ix *Index) decode(n uint32, packed []byte) (b block, err error) {
 	defer cursor.Catch(&err, "a block of the index")
 	t := ix.tables[sort.Search(len(ix.tables), func(i int) bool { return ix.tables[i].firstBlock > n })-1]
-	raw, firstKey := inflate(packed), t.firstKeys[n-t.firstBlock]
+	raw, firstKey := inflate(packed), t.keys[n-t.firstBlock]
 	switch {
 	case t == ix.ranges || slices.Contains(ix.keyed[:], t):
 		return decodeRows(raw, firstKey), nil

@@ -3,6 +3,7 @@ package index_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -119,6 +120,10 @@ func TestOverlappingEntriesResolveAsTheModelDoes(t *testing.T) {
 			got := must(ix.Locate(context.Background(), q))(t)
 			if diff := cmp.Diff(expect(claims, q), got.Frames, cmpopts.EquateEmpty()); diff != "" || (got.Status == symbolize.StatusOK) != (len(got.Frames) > 0) {
 				t.Fatalf("%+v is %s (-want +got):\n%s", q, got.Status, diff)
+			}
+			results := must(ix.Resolve(context.Background(), []index.Query{q}))(t)
+			if fast, want := results.AppendJSON(nil, 0, q.Address), must(json.Marshal(got))(t); !bytes.Equal(fast, want) {
+				t.Fatalf("%+v is rendered as\n%s, want\n%s", q, fast, want)
 			}
 		}
 	})

@@ -45,7 +45,7 @@ func (b *Builder) separateKeys(claims []claim) (single []claim) {
 	clipper := clipper{code: &b.code}
 	for _, c := range claims {
 		for _, s := range b.code.segments[c.first:c.end] {
-			for _, address := range clipper.unpack(&b.code, s).addresses {
+			for _, address := range clipper.unpack(&b.code, s).keys {
 				c.Range = symbolize.Range{Start: symbolize.Address(address), End: symbolize.Address(address + 1)}
 				b.code.segments = bulk.Append(b.code.segments, clipper.clip(s, c.Range))
 				c.first, c.end = uint32(len(b.code.segments)-1), uint32(len(b.code.segments))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
-	"sync/atomic"
 
 	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
@@ -111,10 +110,6 @@ type recordBlock struct {
 	keys   []uint64
 	bounds []uint32 // value i is values[bounds[i]:bounds[i+1]]
 	values []byte
-
-	// In the defs table, decoded records are kept for as long as their names fit in what the cache was charged.
-	defs     []atomic.Pointer[definition]
-	nameRoom atomic.Int64
 }
 
 func decodeRecords(raw []byte, firstKey uint64) *recordBlock {
@@ -137,40 +132,7 @@ func decodeRecords(raw []byte, firstKey uint64) *recordBlock {
 
 func (b *recordBlock) value(i int) []byte { return b.values[b.bounds[i]:b.bounds[i+1]:b.bounds[i+1]] }
 
-// Names that are worked out from a block's symbols may take up this many times the block's size.
-const nameRoomFactor = 2
-
-func decodeDefs(raw []byte, firstKey uint64) *recordBlock {
-	b := decodeRecords(raw, firstKey)
-	b.defs = make([]atomic.Pointer[definition], len(b.keys))
-	b.nameRoom.Store(int64(nameRoomFactor * len(b.values)))
-	return b
-}
-
-func (b *recordBlock) def(id DefID) *definition {
-	i := int(uint64(id) - b.keys[0])
-	d := b.defs[i].Load()
-	if d == nil {
-		d = decodeDef(b.value(i))
-		size := len(d.frame.Name)
-		for _, alias := range d.frame.Aliases {
-			size += len(alias)
-		}
-		if b.nameRoom.Add(-int64(size)) >= 0 {
-			b.defs[i].Store(d)
-		}
-	}
-	return d
-}
-
-func (b *recordBlock) weight() int {
-	const definitionSize = 240
-	size := len(b.values) + 16*len(b.keys)
-	if b.defs != nil {
-		size += nameRoomFactor*len(b.values) + definitionSize*len(b.defs)
-	}
-	return size
-}
+func (b *recordBlock) weight() int { return len(b.values) + 16*len(b.keys) }
 
 // A Record is one entry of a [Table]. Its value must not be changed.
 type Record struct {
@@ -188,11 +150,11 @@ type Table struct {
 // Table opens a table of records. One that the index lacks is empty.
 func (ix *Index) Table(name string) *Table {
 	t := ix.table(name)
-	return &Table{ix.newBlockSet(t.firstBlock, len(t.firstKeys)), t}
+	return &Table{ix.newBlockSet(t.firstBlock, len(t.keys)), t}
 }
 
 // Empty reports whether the table has no records.
-func (t *Table) Empty() bool { return len(t.table.firstKeys) == 0 }
+func (t *Table) Empty() bool { return len(t.table.keys) == 0 }
 
 // Prefetch fetches in one round trip what looking up these keys will need.
 func (t *Table) Prefetch(ctx context.Context, keys ...uint64) error {
@@ -230,14 +192,14 @@ func (t *Table) Get(ctx context.Context, key uint64) (value []byte, found bool, 
 
 // All gives every record, in order.
 func (t *Table) All(ctx context.Context) ([]Record, error) {
-	for i := range t.table.firstKeys {
+	for i := range t.table.keys {
 		t.blocks.want(t.table.firstBlock + uint32(i))
 	}
 	if err := t.blocks.fetch(ctx); err != nil {
 		return nil, err
 	}
 	var all []Record
-	for i := range t.table.firstKeys {
+	for i := range t.table.keys {
 		b := t.blocks.records(t.table.firstBlock + uint32(i))
 		for j, key := range b.keys {
 			all = append(all, Record{key, b.value(j)})

@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"sync"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
@@ -19,41 +20,104 @@ type Results struct {
 	blocks   blockSet
 	queries  []Query
 	hits     []hit
+	wanting  sync.Mutex
 	location symbolize.Location
 }
 
 type hit struct {
-	block  *rowBlock // nil if nothing is at the address
-	row    int32
+	block *rowBlock // nil if nothing is at the address
+	decodedRow
 	ranged bool
 }
 
+// queriesPerTask is how many queries are worth another core.
+const queriesPerTask = 4096
+
 // Resolve looks up addresses in at most two rounds of fetches: rows, then the text that they name.
-func (ix *Index) Resolve(ctx context.Context, queries []Query) (results *Results, err error) {
-	defer cursor.Catch(&err, "the index")
+func (ix *Index) Resolve(ctx context.Context, queries []Query) (*Results, error) {
 	r := &Results{blocks: ix.newBlockSet(0, ix.Len()), queries: queries, hits: make([]hit, len(queries))}
-	for _, q := range queries {
-		for _, p := range ix.probes(q) {
-			if n, ok := p.table.blockFor(p.key); ok {
-				r.blocks.want(n)
-			}
-		}
-	}
-	if err := r.blocks.fetch(ctx); err != nil {
+	if err := r.fetchFor(ctx, (*task).wantRows); err != nil {
 		return nil, err
 	}
-	for i, q := range queries {
-		r.hits[i] = r.find(q)
-	}
-	for _, h := range r.hits { // a loop of its own, in which the misses of the processor's cache overlap
-		if h.block != nil {
-			r.wantText(h)
-		}
-	}
-	if err := r.blocks.fetch(ctx); err != nil {
+	if err := r.fetchFor(ctx, (*task).find); err != nil {
 		return nil, err
 	}
 	return r, nil
+}
+
+// A task is some of the queries, on one core.
+type task struct {
+	results *Results
+	blocks  blockSet // as it was before the step, so that it can be read while other tasks add to it
+	queries []Query
+	hits    []hit
+}
+
+// fetchFor runs a step on all queries, and fetches the blocks that it wants.
+func (r *Results) fetchFor(ctx context.Context, step func(*task)) error {
+	blocks := r.blocks
+	err := inParallel((len(r.queries)+queriesPerTask-1)/queriesPerTask, func(i int) (err error) {
+		defer cursor.Catch(&err, "the index")
+		first, end := i*queriesPerTask, min((i+1)*queriesPerTask, len(r.queries))
+		step(&task{r, blocks, r.queries[first:end], r.hits[first:end]})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return r.blocks.fetch(ctx)
+}
+
+func (t *task) want(in *table, key uint64) {
+	if n, ok := in.blockFor(key); !ok {
+		cursor.Fail("the table %q has no key %d", in.name, key)
+	} else if !t.blocks.isWanted(n) {
+		t.results.wanting.Lock()
+		defer t.results.wanting.Unlock()
+		t.results.blocks.want(n)
+	}
+}
+
+func (t *task) wantRows() {
+	for _, q := range t.queries {
+		for _, p := range t.blocks.index.probes(q) {
+			if p.mayHold() {
+				t.want(p.table, p.key)
+			}
+		}
+	}
+}
+
+func (t *task) find() {
+	for first := 0; first < len(t.queries); first += groupSize {
+		queries := t.queries[first:min(first+groupSize, len(t.queries))]
+		hits := t.hits[first:][:len(queries)]
+		t.blocks.warmRows(queries)
+		for i, q := range queries {
+			hits[i] = t.blocks.find(q)
+		}
+		warmScopes(hits)
+		for _, h := range hits {
+			if h.block != nil {
+				t.wantText(h)
+			}
+		}
+	}
+}
+
+func (t *task) wantText(h hit) {
+	t.wantFile(h.at.file)
+	for id := h.scope; id != NoScope; id = h.block.scopes[id].parent {
+		s := &h.block.scopes[id]
+		t.want(t.blocks.index.defs, uint64(s.def))
+		t.wantFile(s.call.file)
+	}
+}
+
+func (t *task) wantFile(id FileID) {
+	if id != 0 && id < noSpan {
+		t.want(t.blocks.index.files, uint64(id))
+	}
 }
 
 // Locate resolves one address.
@@ -71,62 +135,45 @@ type probe struct {
 	key   uint64
 }
 
+func (p probe) mayHold() bool { return len(p.table.keys) > 0 && p.table.lowest <= p.key }
+
 // probes lists where to look for an answer, best first.
 func (ix *Index) probes(q Query) [3]probe {
-	own, inside := KeyExact, q.Address
+	own := KeyExact
 	if q.Return {
-		own, inside = KeyReturn, ix.summary.StepBack(q.Address)
+		own = KeyReturn
 	}
-	return [...]probe{{ix.keyed[own], uint64(q.Address)}, {ix.keyed[KeyAny], uint64(q.Address)}, {ix.ranges, uint64(inside)}}
+	return [...]probe{{ix.keyed[own], uint64(q.Address)}, {ix.keyed[KeyAny], uint64(q.Address)}, {ix.ranges, ix.inside(q)}}
 }
 
-func (r *Results) find(q Query) hit {
-	ix := r.blocks.index
+// inside is an address of the instruction that a query is about.
+func (ix *Index) inside(q Query) uint64 {
+	if q.Return {
+		return uint64(ix.summary.StepBack(q.Address))
+	}
+	return uint64(q.Address)
+}
+
+func (s *blockSet) find(q Query) hit {
+	ix := s.index
 	for _, p := range ix.probes(q) {
-		if n, ok := p.table.blockFor(p.key); ok {
-			b, ranged := r.blocks.rows(n), p.table == ix.ranges
-			if i := b.floor(p.key); b.rows[i].scope != NoScope && (ranged || b.addresses[i] == p.key) {
-				return hit{b, int32(i), ranged}
+		if p.mayHold() {
+			n, _ := p.table.blockFor(p.key)
+			b, ranged := s.rows(n), p.table == ix.ranges
+			if i := b.floor(p.key); b.rows[i].scope != NoScope && (ranged || b.keys[i] == p.key) {
+				return hit{b, b.rows[i], ranged}
 			}
 		}
 	}
 	return hit{}
 }
 
-func (r *Results) wantText(h hit) {
-	row := &h.block.rows[h.row]
-	r.blocks.wantFile(row.at.file)
-	for id := row.scope; id != NoScope; id = h.block.scopes[id].parent {
-		s := &h.block.scopes[id]
-		r.blocks.wantDef(s.def)
-		r.blocks.wantFile(s.call.file)
-	}
-}
-
-func (s *blockSet) wantDef(id DefID) {
-	n, _ := s.index.defs.blockFor(uint64(id))
-	s.want(n)
-}
-
-func (s *blockSet) wantFile(id FileID) {
-	if id != 0 && id < noSpan {
-		n, _ := s.index.files.blockFor(uint64(id))
-		s.want(n)
-	}
-}
-
-func (s *blockSet) def(id DefID) *definition {
-	n, _ := s.index.defs.blockFor(uint64(id))
-	return s.records(n).def(id)
-}
-
 func (s *blockSet) file(id FileID) string {
 	if id == 0 {
 		return ""
 	}
-	n, _ := s.index.files.blockFor(uint64(id))
-	b := s.records(n)
-	return cursor.String(b.value(int(uint64(id) - b.keys[0])))
+	n, i := s.index.files.place(uint64(id))
+	return cursor.String(s.records(n).value(i))
 }
 
 // Fork gives the same results to another goroutine.
@@ -136,66 +183,3 @@ func (r *Results) Fork() *Results {
 
 // Len is the number of queries.
 func (r *Results) Len() int { return len(r.queries) }
-
-// At is the answer to query i. The next call reuses the location and its slice of frames; the strings stay valid.
-func (r *Results) At(i int) *symbolize.Location {
-	summary, h, l := &r.blocks.index.summary, r.hits[i], &r.location
-	*l = symbolize.Location{Address: r.queries[i].Address, Status: symbolize.StatusOK, Frames: l.Frames[:0]}
-	if h.block == nil {
-		l.Status, l.Hint = summary.explainMiss(r.queries[i])
-		return l
-	}
-
-	row := &h.block.rows[h.row]
-	at := row.at
-	var d *definition
-	for id := row.scope; id != NoScope; id = h.block.scopes[id].parent {
-		s := &h.block.scopes[id]
-		d = r.blocks.def(s.def)
-		l.Frames = append(l.Frames, d.frame)
-		f := &l.Frames[len(l.Frames)-1]
-		f.Inlined = s.parent != NoScope
-		f.Span = r.span(h.block, at, d)
-		at = s.call
-	}
-	for j := range l.Frames {
-		if f := &l.Frames[j]; f.Module == "" {
-			f.Module = r.blocks.file(at.file)
-		}
-	}
-	l.Inexact, l.Hint = d.keyed && h.ranged, d.hint
-	for _, o := range summary.OriginHints {
-		if l.Hint == "" && o.Origin == d.frame.Origin && d.frame.Kind != symbolize.KindVariable && (!o.IfNoLine || l.Frames[0].Span.Line == 0) {
-			l.Hint = o.Hint
-		}
-	}
-	return l
-}
-
-// span is a place in a definition.
-func (r *Results) span(b *rowBlock, at point, d *definition) symbolize.Span {
-	span := b.span(at, d.frame.Span.Line)
-	switch at.file {
-	case noSpan:
-	case ownFile:
-		span.File = d.frame.Span.File
-	default:
-		span.File = r.blocks.file(at.file)
-	}
-	return span
-}
-
-func (s *Summary) explainMiss(q Query) (symbolize.Status, string) {
-	if q.Return {
-		q.Address = s.StepBack(q.Address)
-	}
-	switch {
-	case len(s.Tables) == 0 && len(s.Code) == 0:
-		return symbolize.StatusNoTables, s.NoTablesHint
-	case !s.Code.Contains(q.Address):
-		return symbolize.StatusNotFound, ""
-	case s.Described.Contains(q.Address):
-		return symbolize.StatusNotFound, s.NotFoundHint
-	}
-	return symbolize.StatusNoTables, s.NoTablesHint
-}

@@ -2,7 +2,6 @@ package index
 
 import (
 	"github.com/wherefrom/wherefrom/symbolize"
-	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
@@ -18,22 +17,13 @@ type decodedRow struct {
 }
 
 type rowBlock struct {
-	// strides has every rowsPerStride'th address, so that a search touches few cache lines.
-	strides, addresses []uint64
-	rows               []decodedRow
-	scopes             []scope // the call of one without a parent has only a file: the unit
-	wholeSpans         []wholeSpan
+	finder     // of the rows' addresses
+	rows       []decodedRow
+	scopes     []scope // the call of one without a parent has only a file: the unit
+	wholeSpans []wholeSpan
 }
 
-const rowsPerStride = 32
-
-func (b *rowBlock) weight() int { return 25*len(b.rows) + 20*cap(b.scopes) + 12*cap(b.wholeSpans) }
-
-// floor is the last row that is not above an address, which must not be below the block.
-func (b *rowBlock) floor(address uint64) int {
-	first := bulk.Floor(b.strides, address) * rowsPerStride
-	return first + bulk.Floor(b.addresses[first:min(first+rowsPerStride, len(b.addresses))], address)
-}
+func (b *rowBlock) weight() int { return 27*len(b.rows) + 20*cap(b.scopes) + 12*cap(b.wholeSpans) }
 
 // span is a point of a scope whose def is on a line, without the file.
 func (b *rowBlock) span(p point, defLine uint32) symbolize.Span {
@@ -73,11 +63,11 @@ func decodeRows(raw []byte, firstKey uint64) *rowBlock {
 		d.columns[i] = c.Sub(n)
 	}
 
-	b := &rowBlock{addresses: make([]uint64, count), rows: make([]decodedRow, count)}
+	b, addresses := &rowBlock{rows: make([]decodedRow, count)}, make([]uint64, count)
 	current := NoScope
 	for i := range b.rows {
 		firstKey += d.columns[colAddress].Uleb()
-		b.addresses[i] = firstKey
+		addresses[i] = firstKey
 		switch step := d.columns[colStep].Uleb(); {
 		case step == stepGap:
 			b.rows[i].scope = NoScope
@@ -90,10 +80,8 @@ func decodeRows(raw []byte, firstKey uint64) *rowBlock {
 		b.rows[i].scope = current
 		b.rows[i].at = d.point(current)
 	}
-	b.scopes, b.wholeSpans, b.strides = d.scopes, d.wholeSpans, make([]uint64, (count+rowsPerStride-1)/rowsPerStride)
-	for i := range b.strides {
-		b.strides[i] = b.addresses[i*rowsPerStride]
-	}
+	const window = 8 // a line of the processor's cache
+	b.finder, b.scopes, b.wholeSpans = newFinder(addresses, window), d.scopes, d.wholeSpans
 	return b
 }
 

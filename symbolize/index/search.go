@@ -69,8 +69,10 @@ func (ix *Index) readSymbols(ctx context.Context) (symbols []Symbol, err error) 
 	symbols = make([]Symbol, len(listings))
 	for i, l := range listings {
 		symbols[i].Address, symbols[i].Size = l.address, l.size
-		blocks.wantDef(l.def)
-		blocks.wantFile(l.unit)
+		def, _ := ix.defs.place(uint64(l.def))
+		unit, _ := ix.files.place(uint64(l.unit))
+		blocks.want(def)
+		blocks.want(unit)
 	}
 	if err := blocks.fetch(ctx); err != nil {
 		return nil, err
@@ -78,7 +80,8 @@ func (ix *Index) readSymbols(ctx context.Context) (symbols []Symbol, err error) 
 	return symbols, inParallel(len(symbols), func(i int) (err error) {
 		defer cursor.Catch(&err, "the index's symbols")
 		f := &symbols[i].Frame
-		if *f = blocks.def(listings[i].def).frame; f.Module == "" {
+		n, place := ix.defs.place(uint64(listings[i].def))
+		if decodeDef(blocks.defs(n).value(place), f); f.Module == "" {
 			f.Module = blocks.file(listings[i].unit)
 		}
 		// Without copies, the catalog would keep every block of text in memory.

@@ -183,7 +183,7 @@ func (c *clipper) clip(s segment, r symbolize.Range) segment {
 	first, end := b.floor(uint64(r.Start)), b.floor(uint64(r.End-1))+1
 	c.rows = slices.Grow(c.rows[:0], end-first)
 	for i := first; i < end; i++ {
-		c.rows = append(c.rows, row{uint32(max(symbolize.Address(b.addresses[i]), r.Start) - r.Start), b.rows[i].scope, b.rows[i].at})
+		c.rows = append(c.rows, row{uint32(max(symbolize.Address(b.keys[i]), r.Start) - r.Start), b.rows[i].scope, b.rows[i].at})
 	}
 	c.encoder.scopes, c.encoder.wholeSpans = b.scopes, b.wholeSpans
 	return c.code.add(&c.encoder, r.Start, c.rows)
