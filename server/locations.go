@@ -58,7 +58,7 @@ type listForm struct {
 }
 
 // chunkSize is how many locations go into one write.
-const chunkSize = 256
+const chunkSize = 1024
 
 // write renders into pooled buffers, so a stack is one write and a batch a few large ones.
 func (l Locations) write(w io.Writer, form listForm) error {
