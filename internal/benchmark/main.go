@@ -26,6 +26,8 @@ type benchmark struct {
 	Gsymutil   string   `default:"llvm-gsymutil"`
 	Symbolizer string   `default:"llvm-symbolizer"`
 	Python     string   `help:"A Python that has the package symbolic. Without it, llvm-gsymutil is the only converter."`
+	Routes     bool     `xor:"mode" help:"Time each route, page and command instead, with no peer."`
+	Copies     int      `xor:"mode" placeholder:"N" help:"Time the upload of so many copies of a small file instead. They stay in the store."`
 }
 
 // A cost is what the peer and wherefrom needed for one measure, in seconds or MiB.
@@ -38,14 +40,41 @@ func main() {
 	var b benchmark
 	command := kong.Parse(&b, kong.Description("Times wherefrom beside its peers. It needs wrk and GNU time."))
 	for _, file := range b.Files {
-		command.FatalIfErrorf(b.report(context.Background(), file), "%s", file)
+		var err error
+		switch ctx := context.Background(); {
+		case b.Routes:
+			err = b.reportTimings(ctx, file, (*round).tour)
+		case b.Copies > 0:
+			err = b.reportTimings(ctx, file, func(r *round) []timing { return r.crowd(b.Copies) })
+		default:
+			err = b.reportRatios(ctx, file)
+		}
+		command.FatalIfErrorf(err, "%s", file)
 	}
 }
 
-func (b *benchmark) report(ctx context.Context, file string) error {
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+func (b *benchmark) reportTimings(ctx context.Context, file string, steps func(*round) []timing) error {
+	timings, err := inRound(ctx, b, file, steps)
+	if err != nil {
+		return err
+	}
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(out, "%s\tfirst, ms\tlater\n", filepath.Base(file))
+	for _, t := range timings {
+		if fmt.Fprintf(out, "  %s\t%.1f\t", t.what, 1000*t.first); t.later > 0 {
+			fmt.Fprintf(out, "%.1f", 1000*t.later)
+		}
+		fmt.Fprintln(out)
+	}
+	return out.Flush()
+}
+
+func (b *benchmark) reportRatios(ctx context.Context, file string) error {
 	var rounds [][]cost
 	for range max(b.Rounds, 1) {
-		costs, err := b.runRound(ctx, file)
+		costs, err := inRound(ctx, b, file, (*round).compare)
 		if err != nil {
 			return err
 		}
@@ -54,17 +83,16 @@ func (b *benchmark) report(ctx context.Context, file string) error {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(out, "%s\tpeer\twherefrom\tratio\n", filepath.Base(file))
 	for i, first := range rounds[0] {
-		median := func(of func(cost) float64) float64 {
+		middle := func(of func(cost) float64) float64 {
 			var values []float64
 			for _, costs := range rounds {
 				values = append(values, of(costs[i]))
 			}
-			slices.Sort(values)
-			return values[len(values)/2]
+			return median(values)
 		}
 		fmt.Fprintf(out, "  %s\t%.3f\t%.3f\t%.2fx\n", first.measure,
-			median(func(c cost) float64 { return c.peer }), median(func(c cost) float64 { return c.ours }),
-			median(func(c cost) float64 { return c.peer / c.ours }))
+			middle(func(c cost) float64 { return c.peer }), middle(func(c cost) float64 { return c.ours }),
+			middle(func(c cost) float64 { return c.peer / c.ours }))
 	}
 	return out.Flush()
 }

@@ -58,7 +58,8 @@ type round struct {
 	err       error
 }
 
-func (b *benchmark) runRound(ctx context.Context, file string) ([]cost, error) {
+// inRound runs some steps in a new round, and gives what they measured.
+func inRound[T any](ctx context.Context, b *benchmark, file string, steps func(*round) []T) ([]T, error) {
 	dir, err := os.MkdirTemp("", "wherefrom-benchmark-")
 	if err != nil {
 		return nil, err
@@ -66,8 +67,13 @@ func (b *benchmark) runRound(ctx context.Context, file string) ([]cost, error) {
 	defer os.RemoveAll(dir)
 	r := &round{benchmark: b, ctx: ctx, file: file, dir: dir}
 	r.addresses, r.err = drawAddresses(file, batchSize)
+	measured := steps(r)
+	return measured, r.err
+}
+
+func (r *round) compare() []cost {
 	costs := r.convert()
-	return append(costs, r.serve(costs[0].peer)...), r.err
+	return append(costs, r.serve(costs[0].peer)...)
 }
 
 func (r *round) do(step func() error) {

@@ -17,7 +17,7 @@ import (
 )
 
 // startServer starts a new process on loopback, with an empty cache, over the round's store.
-func (r *round) startServer() (api *client.Client, stop func()) {
+func (r *round) startServer(flags ...string) (api *client.Client, stop func()) {
 	api, stop = &client.Client{Token: rand.Text()}, func() {}
 	r.do(func() error {
 		probe, err := net.Listen("tcp", "127.0.0.1:0")
@@ -29,7 +29,7 @@ func (r *round) startServer() (api *client.Client, stop func()) {
 			return err
 		}
 		var log strings.Builder
-		cmd := exec.CommandContext(r.ctx, r.Wherefrom, "serve", "--listen", probe.Addr().String(), "--data-dir", r.path("data"))
+		cmd := exec.CommandContext(r.ctx, r.Wherefrom, append([]string{"serve", "--listen", probe.Addr().String(), "--data-dir", r.path("data")}, flags...)...)
 		cmd.Env, cmd.Stderr = append(os.Environ(), "WHEREFROM_ADMIN_TOKEN="+api.Token), &log
 		if err := cmd.Start(); err != nil {
 			return err
@@ -48,7 +48,7 @@ func (r *round) startServer() (api *client.Client, stop func()) {
 }
 
 func awaitReady(ctx context.Context, url string) error {
-	return retry.Do(ctx, retry.WithMaxRetries(1500, retry.NewConstant(20*time.Millisecond)), func(context.Context) error {
+	return retry.Do(ctx, retry.WithMaxRetries(15000, retry.NewConstant(2*time.Millisecond)), func(context.Context) error {
 		response, err := http.Get(url + "/readyz")
 		if err == nil {
 			if err = response.Body.Close(); response.StatusCode != http.StatusOK {

@@ -1,6 +1,7 @@
 package formats_test
 
 import (
+	"bytes"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -24,6 +25,25 @@ func BenchmarkIndex(b *testing.B) {
 	eachFile(b, func(b *testing.B, path string) {
 		for b.Loop() {
 			if _, err := formats.Index(io.Discard, []string{path}, formats.Options{}); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
+// BenchmarkFirstSearch searches an index whose cache is empty.
+func BenchmarkFirstSearch(b *testing.B) {
+	eachFile(b, func(b *testing.B, path string) {
+		var stored bytes.Buffer
+		if _, err := formats.Index(&stored, []string{path}, formats.Options{}); err != nil {
+			b.Fatal(err)
+		}
+		for b.Loop() {
+			ix, err := index.Load(bytes.NewReader(stored.Bytes()), int64(stored.Len()))
+			if err == nil {
+				_, err = ix.Search(b.Context(), index.SearchQuery{Text: "main", Limit: 100})
+			}
+			if err != nil {
 				b.Fatal(err)
 			}
 		}

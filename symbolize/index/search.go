@@ -2,15 +2,12 @@ package index
 
 import (
 	"context"
-	"math"
 	"slices"
 	"sort"
 	"strconv"
 	"strings"
-	"unique"
 
 	"github.com/wherefrom/wherefrom/symbolize"
-	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
 // A Symbol is a function, variable or closure with an address of its own. Its span is its definition.
@@ -32,87 +29,6 @@ func (s *Symbol) AppendJSON(dst []byte) []byte {
 		dst = strconv.AppendUint(append(dst, `,"size":`...), s.Size, 10)
 	}
 	return append(dst, '}')
-}
-
-// A Catalog is all of a build's symbols, ready to be searched. It is shared, and must not be changed.
-type Catalog struct {
-	Symbols []Symbol // by address
-
-	// text holds each symbol's searchable fields in lower case.
-	text    string
-	starts  []int // of each symbol in text, and of the end
-	filters []trigramFilter
-}
-
-const catalogBlock = math.MaxUint32
-
-func (c *Catalog) weight() int { return 2*len(c.text) + (224+128)*len(c.Symbols) }
-
-// Catalog lists the build's symbols. The first call fetches and demangles them all; the cache keeps the result.
-func (ix *Index) Catalog(ctx context.Context) (catalog *Catalog, err error) {
-	key := cacheKey{ix.id, catalogBlock}
-	if cached, ok := ix.cache.blocks.GetIfPresent(key); ok {
-		return cached.(*Catalog), nil
-	}
-	symbols, err := ix.readSymbols(ctx)
-	if err != nil {
-		return nil, err
-	}
-	catalog = newCatalog(symbols)
-	ix.cache.blocks.Set(key, catalog)
-	return catalog, nil
-}
-
-func (ix *Index) readSymbols(ctx context.Context) (symbols []Symbol, err error) {
-	defer cursor.Catch(&err, "the index's symbols")
-	listings, blocks := ix.listings(ctx), ix.newBlockSet(0, ix.Len())
-	symbols = make([]Symbol, len(listings))
-	for i, l := range listings {
-		symbols[i].Address, symbols[i].Size = l.address, l.size
-		def, _ := ix.defs.place(uint64(l.def))
-		unit, _ := ix.files.place(uint64(l.unit))
-		blocks.want(def)
-		blocks.want(unit)
-	}
-	if err := blocks.fetch(ctx); err != nil {
-		return nil, err
-	}
-	return symbols, inParallel(len(symbols), func(i int) (err error) {
-		defer cursor.Catch(&err, "the index's symbols")
-		f := &symbols[i].Frame
-		n, place := ix.defs.place(uint64(listings[i].def))
-		if decodeDef(blocks.defs(n).value(place), f); f.Module == "" {
-			f.Module = blocks.file(listings[i].unit)
-		}
-		// Without copies, the catalog would keep every block of text in memory.
-		for _, text := range [...]*string{&f.Name, &f.Symbol, &f.Type} {
-			*text = strings.Clone(*text)
-		}
-		for _, text := range [...]*string{&f.Module, &f.Package, &f.Kind, (*string)(&f.Origin), &f.Span.File} {
-			*text = unique.Make(*text).Value()
-		}
-		f.Aliases = slices.Clone(f.Aliases)
-		for j, alias := range f.Aliases {
-			f.Aliases[j] = strings.Clone(alias)
-		}
-		return nil
-	})
-}
-
-func newCatalog(symbols []Symbol) *Catalog {
-	c := &Catalog{Symbols: symbols, starts: make([]int, len(symbols)+1)}
-	var text strings.Builder
-	for i := range symbols {
-		f := &symbols[i].Frame
-		for _, field := range append([]string{f.Name, f.Symbol, f.Module, f.Span.File, f.Type}, f.Aliases...) {
-			text.WriteString(strings.ToLower(field))
-			text.WriteByte(0)
-		}
-		c.starts[i+1] = text.Len()
-	}
-	c.text = text.String()
-	c.fillFilters()
-	return c
 }
 
 // A SearchQuery selects symbols. Its empty fields select all.

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -8,6 +9,15 @@ import (
 
 	"github.com/wherefrom/wherefrom/symbolize"
 )
+
+func newCatalog(symbols []Symbol) *Catalog {
+	c := &Catalog{Symbols: symbols}
+	for some := range slices.Chunk(symbols, shelfSize) {
+		c.shelves = append(c.shelves, shelf{})
+		c.shelves[len(c.shelves)-1].fill(some)
+	}
+	return c
+}
 
 func TestSearchByFieldAndKind(t *testing.T) {
 	catalog := newCatalog([]Symbol{
@@ -36,11 +46,11 @@ func TestSearchByFieldAndKind(t *testing.T) {
 
 func TestSearchFindsWhatAScanWould(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		letters := rapid.RuneFrom([]rune("abé_"))
+		letters := rapid.RuneFrom([]rune("aAéÉ_"))
 		word, want := rapid.StringOfN(letters, 0, 5, -1).Draw(t, "word"), 0
 		symbols := make([]Symbol, rapid.IntRange(0, 200).Draw(t, "symbols"))
 		for i := range symbols {
-			if symbols[i].Name = rapid.StringOfN(letters, 0, 12, -1).Draw(t, "name"); strings.Contains(symbols[i].Name, word) {
+			if symbols[i].Name = rapid.StringOfN(letters, 0, 12, -1).Draw(t, "name"); strings.Contains(strings.ToLower(symbols[i].Name), strings.ToLower(word)) {
 				want++
 			}
 		}

@@ -7,23 +7,22 @@ import (
 
 const trigramBits = 10
 
-// A trigramFilter covers 64 symbols. For each hash of three bytes, it has a bit for each symbol whose text has such bytes.
+// A trigramFilter covers a shelf. For each hash of three bytes, it has a bit for each symbol whose text has such bytes.
 type trigramFilter [1 << trigramBits]uint64
 
-func trigramAt(text string, i int) uint32 {
-	return (uint32(text[i]) | uint32(text[i+1])<<8 | uint32(text[i+2])<<16) * 0x9e3779b1 >> (32 - trigramBits)
-}
-
-func (c *Catalog) textOf(symbol int) string { return c.text[c.starts[symbol]:c.starts[symbol+1]] }
-
-func (c *Catalog) fillFilters() {
-	c.filters = make([]trigramFilter, (len(c.Symbols)+63)/64)
-	for symbol := range c.Symbols {
-		filter, bit, text := &c.filters[symbol/64], uint64(1)<<(symbol%64), c.textOf(symbol)
-		for i := range len(text) - 2 {
-			filter[trigramAt(text, i)] |= bit
+// trigramsOf passes on the hash of each three bytes in a row.
+func trigramsOf(text []byte, yield func(uint32)) {
+	var window uint32
+	for i, c := range text {
+		if window = window<<8 | uint32(c); i >= 2 {
+			yield(window & 0xffffff * 0x9e3779b1 >> (32 - trigramBits))
 		}
 	}
+}
+
+func (f *trigramFilter) add(symbol int, text []byte) {
+	bit := uint64(1) << symbol
+	trigramsOf(text, func(hash uint32) { f[hash] |= bit })
 }
 
 // candidates yields, in order, every symbol whose text may have all the words. It is fast
@@ -31,18 +30,16 @@ func (c *Catalog) fillFilters() {
 func (c *Catalog) candidates(words []word) iter.Seq[int] {
 	var trigrams []uint32
 	for _, w := range words {
-		for i := range len(w.text) - 2 {
-			trigrams = append(trigrams, trigramAt(w.text, i))
-		}
+		trigramsOf([]byte(w.text), func(hash uint32) { trigrams = append(trigrams, hash) })
 	}
 	return func(yield func(int) bool) {
-		for n := range c.filters {
+		for n := range c.shelves {
 			left := ^uint64(0)
 			for i := 0; i < len(trigrams) && left != 0; i++ {
-				left &= c.filters[n][trigrams[i]]
+				left &= c.shelves[n].filter[trigrams[i]]
 			}
 			for ; left != 0; left &= left - 1 {
-				if symbol := 64*n + bits.TrailingZeros64(left); symbol >= len(c.Symbols) || !yield(symbol) {
+				if symbol := shelfSize*n + bits.TrailingZeros64(left); symbol >= len(c.Symbols) || !yield(symbol) {
 					return
 				}
 			}

@@ -15,6 +15,7 @@ const (
 	maxFiles        = 1 << 17
 	maxThreads      = 1 << 22 // the kernel's highest pid_max
 	maxMappingBytes = 1 << 30 // of all processes together, counting each copy
+	maxMoves        = 1 << 32 // of mappings in their lists; a process that makes all it may, from the top down, takes half
 	maxWindow       = 1 << 27 // what zstd takes at its highest level
 
 	// Longer texts than the kernel writes are cut.

@@ -69,8 +69,8 @@ func (p *Process) firstAfter(address symbolize.Address) int {
 	return sort.Search(len(p.mappings), func(i int) bool { return p.mappings[i].End > address })
 }
 
-// add replaces whatever was at a mapping's addresses. It gives the number of mappings that it had to copy from a shared list.
-func (p *Process) add(m *Mapping) (copied int) {
+// add replaces whatever was at a mapping's addresses. It counts the mappings that it had to copy from a shared list, and to move.
+func (p *Process) add(m *Mapping) (copied, moved int) {
 	if p.shared {
 		p.mappings, p.shared, copied = slices.Clone(p.mappings), false, len(p.mappings)
 	}
@@ -85,8 +85,11 @@ func (p *Process) add(m *Mapping) (copied int) {
 			parts = append(parts, &Mapping{symbolize.Range{Start: m.End, End: old.End}, old.Offset + symbolize.FileOffset(m.End-old.Start), old.File})
 		}
 	}
+	if len(parts) != end-first {
+		moved = len(p.mappings) - end
+	}
 	p.mappings = slices.Replace(p.mappings, first, end, parts...)
-	return copied
+	return copied, moved
 }
 
 // A machine is the processes and threads at one time.
@@ -95,12 +98,13 @@ type machine struct {
 	processes map[int32]*Process
 	names     map[int32]string // by thread
 	mapped    int              // bytes of the mappings made or copied so far
+	moved     int
 }
 
 const kernelID = -1
 
 func newMachine(buildIDs map[string]string) *machine {
-	return &machine{buildIDs, map[int32]*Process{kernelID: {ID: kernelID}}, map[int32]string{0: "swapper"}, 0}
+	return &machine{buildIDs, map[int32]*Process{kernelID: {ID: kernelID}}, map[int32]string{0: "swapper"}, 0, 0}
 }
 
 func (m *machine) process(id int32) *Process {
@@ -137,7 +141,9 @@ func (m *machine) apply(rec record) {
 	default:
 		if mapping := m.readMapping(rec, id); mapping != nil {
 			const mappingSize, pointerSize = 64, 8
-			m.mapped += mappingSize + len(mapping.File.Path) + pointerSize*m.process(id).add(mapping)
+			copied, moved := m.process(id).add(mapping)
+			m.mapped, m.moved = m.mapped+mappingSize+len(mapping.File.Path)+pointerSize*copied, m.moved+moved
+			checkLimit(m.moved, maxMoves, "moves of mappings")
 			checkLimit(m.mapped, maxMappingBytes, "bytes of mappings")
 		}
 	}
