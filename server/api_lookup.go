@@ -148,5 +148,9 @@ func (a *api) postStacks(w *reply, r *http.Request) error {
 	if err := a.QuoteReport(r.Context(), report, context); err != nil {
 		return err
 	}
-	return w.send(http.StatusOK, report)
+	if w.text {
+		return w.send(http.StatusOK, report)
+	}
+	w.setType(typeJSON)
+	return report.WriteJSON(w)
 }

@@ -31,18 +31,24 @@ func Printable(s string) string {
 }
 
 // String gives file:line:column, with the end as GHC writes it, and leaves out what is unknown.
-func (s Span) String() string {
+func (s Span) String() string { return string(s.appendPosition([]byte(s.File))) }
+
+func (s Span) appendPosition(dst []byte) []byte {
+	number := func(dst []byte, before byte, n uint32) []byte {
+		return strconv.AppendUint(append(dst, before), uint64(n), 10)
+	}
 	switch {
 	case s.Line == 0:
-		return s.File
+		return dst
 	case s.Column == 0:
-		return fmt.Sprintf("%s:%d", s.File, s.Line)
+		return number(dst, ':', s.Line)
 	case s.EndLine > s.Line:
-		return fmt.Sprintf("%s:(%d,%d)-(%d,%d)", s.File, s.Line, s.Column, s.EndLine, s.EndColumn)
-	case s.EndColumn > s.Column:
-		return fmt.Sprintf("%s:%d:%d-%d", s.File, s.Line, s.Column, s.EndColumn)
+		return fmt.Appendf(dst, ":(%d,%d)-(%d,%d)", s.Line, s.Column, s.EndLine, s.EndColumn)
 	}
-	return fmt.Sprintf("%s:%d:%d", s.File, s.Line, s.Column)
+	if dst = number(number(dst, ':', s.Line), ':', s.Column); s.EndColumn > s.Column {
+		dst = number(dst, '-', s.EndColumn)
+	}
+	return dst
 }
 
 // Title is the best name that the frame has.
@@ -52,7 +58,7 @@ func (f *Frame) Title() string { return cmp.Or(f.Name, f.Symbol, "??") }
 func (f *Frame) AppendText(dst []byte) []byte {
 	dst = append(dst, Printable(f.Title())...)
 	if f.Span.File != "" {
-		dst = append(append(dst, " at "...), Printable(f.Span.String())...)
+		dst = f.Span.appendPosition(append(append(dst, " at "...), Printable(f.Span.File)...))
 	}
 	if f.Inlined {
 		dst = append(dst, " (inlined)"...)
@@ -122,5 +128,7 @@ func appendDetail(dst []byte, label, value string) []byte {
 	if value == "" {
 		return dst
 	}
-	return fmt.Appendf(dst, "      %-7s %s\n", label, Printable(value))
+	const blanks = "        "
+	dst = append(append(append(dst, blanks[2:]...), label...), blanks[len(label):]...)
+	return append(append(dst, Printable(value)...), '\n')
 }

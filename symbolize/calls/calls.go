@@ -59,12 +59,16 @@ func FollowCall(ctx context.Context, ix *index.Index, addresses []symbolize.Addr
 	}
 	cursor.Check(table.Prefetch(ctx, keys...))
 	verdicts = make([]Verdict, len(keys))
+	var first, before, at uint64 // the record's key, and the last two addresses read from it
+	var c cursor.Cursor
 	for i, key := range keys {
 		record, found, err := table.Floor(ctx, key)
 		cursor.Check(err)
-		at := record.Key
-		for c := (cursor.Cursor{Data: record.Value}); at < key && c.Left() > 0; {
-			at += c.Uleb()
+		if i == 0 || record.Key != first || key <= before { // ascending keys go on where the last one stopped
+			first, before, at, c = record.Key, record.Key, record.Key, cursor.Cursor{Data: record.Value}
+		}
+		for at < key && c.Left() > 0 {
+			before, at = at, at+c.Uleb()
 		}
 		if verdicts[i] = absent; found && at == key {
 			verdicts[i] = Yes

@@ -2,9 +2,12 @@ package calls_test
 
 import (
 	"bytes"
+	"context"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/calls"
@@ -55,6 +58,32 @@ func TestDebugInformationNeverSaysNo(t *testing.T) {
 			t.Fatalf("%+v gives %v, %v", s, got, err)
 		}
 	}
+}
+
+func TestAnswersDoNotDependOnTheOtherAddresses(t *testing.T) {
+	sites := randomSites(2000)
+	data := write(t, sites, false)
+	ix, err := index.Load(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	listed := map[symbolize.Address]bool{}
+	for _, s := range sites {
+		listed[s.Return] = !s.Tail
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		addresses, at := make([]symbolize.Address, 200), rapid.IntRange(0, 70_000).Draw(t, "start")
+		for i := range addresses {
+			at = max(at+rapid.IntRange(-20, 40).Draw(t, "step"), 0)
+			addresses[i] = symbolize.Address(at)
+		}
+		verdicts, err := calls.FollowCall(context.Background(), ix, addresses)
+		for i, address := range addresses {
+			if err != nil || (verdicts[i] == calls.Yes) != listed[address] {
+				t.Fatalf("%v gives %v, %v", address, verdicts, err)
+			}
+		}
+	})
 }
 
 func TestTheOrderOfSitesDoesNotMatter(t *testing.T) {
