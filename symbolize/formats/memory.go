@@ -16,16 +16,16 @@ func TuneGC() {
 	go paceGC()
 }
 
-// paceGC lets garbage reach a share of the live heap, or a fixed size if that is more. It polls, since a
-// cleanup that would signal the end of a collection may not run until the heap has doubled.
+// paceGC lets garbage reach a tenth of the live heap, or more where that would be little or where pointers make collecting
+// costly. It polls, since a cleanup that would signal the end of a collection may not run until the heap has doubled.
 func paceGC() {
-	const leastPercent, leastGarbage = 10, 12 << 20
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	const leastGarbage = 12 << 20
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	var last uint64
 	for range time.Tick(10 * time.Millisecond) {
-		metrics.Read(sample)
-		if live := sample[0].Value.Uint64(); live != last {
-			debug.SetGCPercent(max(leastPercent, int(100*leastGarbage/max(live, leastGarbage))))
+		metrics.Read(samples)
+		if live, scanned := samples[0].Value.Uint64(), samples[1].Value.Uint64(); live != last {
+			debug.SetGCPercent(int(100 * max(live/10, leastGarbage, 2*scanned) / max(live, leastGarbage)))
 			last = live
 		}
 	}
