@@ -87,6 +87,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	defer service.Close()
 
+	prepareHeap()
 	httpServer := service.NewHTTPServer()
 	httpServer.ErrorLog = slog.NewLogLogger(libraryLog, slog.LevelWarn)
 	failed := make(chan error, 1)
