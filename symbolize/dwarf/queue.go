@@ -12,7 +12,7 @@ import (
 // A queue hands jobs to workers, and passes their results on in the order of the jobs. Whichever worker
 // finishes the oldest does that, while the result is still in its processor's cache.
 //
-// Many small jobs may pass while a large one holds up the line. Their memory is kept apart, so that little of it grows large.
+// A few small jobs may pass while a large one holds up the line. Their memory is kept apart, so that little of it grows large.
 type queue struct {
 	jobs    <-chan job
 	builder *index.Builder
@@ -27,7 +27,7 @@ type queue struct {
 	idle    [2][]*result // those of small jobs, and of large ones
 }
 
-// largeJob is the size from which a job takes a worker's whole share of the room.
+// largeJob is the size from which a job takes a worker's whole share of the room. A smaller one takes at least half.
 const largeJob = 1 << 20
 
 func newQueue(jobs <-chan job, workers int, b *index.Builder, add func(*result)) *queue {
@@ -42,7 +42,7 @@ func (q *queue) next() (job, *result) {
 	if !more {
 		return j, nil
 	}
-	size := min(len(j.data), largeJob)
+	size := min(max(len(j.data), largeJob/2), largeJob)
 	_ = q.room.Acquire(context.Background(), int64(size)) // only a context can make it fail
 
 	q.mutex.Lock()

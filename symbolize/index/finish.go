@@ -59,7 +59,7 @@ func (b *Builder) writeRows(name string, claims []claim, symbols *lister) {
 			symbols.addRange(r, won[0].def, c.unit)
 		}
 		for _, p := range won {
-			if block, rows = append(block, p), rows+p.rows; rows >= rowsPerBlock {
+			if block, rows = bulk.Append(block, p), rows+p.rows; rows >= rowsPerBlock {
 				flush()
 			}
 		}
