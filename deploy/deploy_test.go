@@ -19,16 +19,9 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // find returns the group of each match of a pattern in a file.
 func find(path, pattern string) (groups []string) {
-	for _, match := range regexp.MustCompile("(?m)"+pattern).FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
+	for _, match := range regexp.MustCompile("(?m)"+pattern).FindAllStringSubmatch(string(testkit.Must(os.ReadFile(path))), -1) {
 		groups = append(groups, match[1])
 	}
 	return groups
@@ -165,7 +158,7 @@ func servePod(t *testing.T, path string, brought map[string]string) *testkit.Ser
 			}
 		}
 	}
-	if err := yaml.Unmarshal(must(os.ReadFile(path)), &deployment); err != nil {
+	if err := yaml.Unmarshal(testkit.Must(os.ReadFile(path)), &deployment); err != nil {
 		t.Fatal(err)
 	}
 	pod, env := deployment.Spec.Template.Spec.Containers[0], maps.Clone(brought)
@@ -174,7 +167,7 @@ func servePod(t *testing.T, path string, brought map[string]string) *testkit.Ser
 	}
 	s := serve(t, pod.Args, env)
 	for _, probe := range []probe{pod.Startup, pod.Liveness, pod.Readiness} {
-		response := must(http.Get(s.URL + probe.HTTPGet.Path))
+		response := testkit.Must(http.Get(s.URL + probe.HTTPGet.Path))
 		if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
 			t.Errorf("%s: the probe %s got %s", path, probe.HTTPGet.Path, response.Status)
 		}
@@ -187,12 +180,12 @@ func TestSystemdUnit(t *testing.T) {
 	const unit = "wherefrom.service"
 	command := strings.Fields(find(unit, `^ExecStart=(.*)`)[0])
 	s := serve(t, command[1:], settings(find(unit, `^Environment=(.*)`)))
-	s.Token = strings.TrimSpace(string(must(os.ReadFile(filepath.Join(s.DataDir, "admin-token")))))
+	s.Token = strings.TrimSpace(string(testkit.Must(os.ReadFile(filepath.Join(s.DataDir, "admin-token")))))
 	wantWorking(t, s, "shop")
 	s.Stop()
 
 	installed := filepath.Join(t.TempDir(), unit)
-	if err := os.WriteFile(installed, []byte(strings.Replace(string(must(os.ReadFile(unit))), command[0], testkit.Binary(t), 1)), 0o644); err != nil {
+	if err := os.WriteFile(installed, []byte(strings.Replace(string(testkit.Must(os.ReadFile(unit))), command[0], testkit.Binary(t), 1)), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	out, err := exec.Command(testkit.Program(t, "systemd-analyze"), "verify", installed).CombinedOutput()

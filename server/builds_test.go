@@ -36,7 +36,7 @@ func TestListBuilds(t *testing.T) {
 		} {
 			var ids []symbolize.BuildID
 			for page := filter; ; {
-				list := must(s.Builds(t.Context(), page))
+				list := testkit.Must(s.Builds(t.Context(), page))
 				for _, build := range list.Builds {
 					ids = append(ids, build.ID)
 				}

@@ -17,7 +17,7 @@ import (
 
 // scopedToken makes a token that is named after its scope.
 func scopedToken(t *testing.T, s *testkit.Server, scope model.Scope) string {
-	answer := must(call(t, s.Client, http.MethodPost, "/tokens", `{"name": "`+string(scope)+`", "scope": "`+string(scope)+`"}`, "format", "text"))
+	answer := testkit.Must(call(t, s.Client, http.MethodPost, "/tokens", `{"name": "`+string(scope)+`", "scope": "`+string(scope)+`"}`, "format", "text"))
 	return strings.TrimSpace(answer)
 }
 
@@ -62,10 +62,10 @@ func TestDebuginfodProtocol(t *testing.T) {
 			t.Errorf("HEAD: got %+v", response)
 		}
 
-		text := string(must(must(elf.NewFile(strings.NewReader(stripped))).Section(".text").Data()))
+		text := string(testkit.Must(testkit.Must(elf.NewFile(strings.NewReader(stripped))).Section(".text").Data()))
 		want(root+"/section/.text", 200, text)
 		want(root+"/section/.text", 206, text[len(text)-10:], "Range", "bytes=-10")
-		must(s.AwaitBuild(t.Context(), testkit.ShopID))
+		testkit.Must(s.AwaitBuild(t.Context(), testkit.ShopID))
 		for _, path := range []string{"/section/.bss", "/section/.absent", "/section/", "/other", "/source/etc/passwd", "/source/../../../../../../etc/passwd"} {
 			want(root+path, 404, "")
 		}
@@ -123,11 +123,11 @@ func TestDebuggersWorkOnAStrippedBinary(t *testing.T) {
 	}
 	env := []string{"DEBUGINFOD_URLS=" + strings.Replace(s.URL, "://", "://token:"+scopedToken(t, s, model.ScopeRead)+"@", 1)}
 
-	parsed := must(elf.NewFile(bytes.NewReader(whole)))
+	parsed := testkit.Must(elf.NewFile(bytes.NewReader(whole)))
 	for want, args := range map[string][]string{
 		string(whole): {"debuginfo", stripped},
 		source:        {"source", id, build + "/../src//c++ 100%/./till.c"},
-		string(must(parsed.Section(".debug_line").Data())): {"section", id, ".debug_line"},
+		string(testkit.Must(parsed.Section(".debug_line").Data())): {"section", id, ".debug_line"},
 	} {
 		if got := testkit.ReadFixture(t, strings.TrimSpace(runWithEnv(t, env, find, args...))); string(got) != want {
 			t.Errorf("debuginfod-find %q: got %.100q", args, got)
@@ -141,7 +141,7 @@ func TestDebuggersWorkOnAStrippedBinary(t *testing.T) {
 		}
 	}
 
-	for _, symbol := range must(parsed.Symbols()) {
+	for _, symbol := range testkit.Must(parsed.Symbols()) {
 		if symbol.Name == "refuse" {
 			session = runWithEnv(t, env, symbolizer, "--debuginfod", "--obj", stripped, "0x"+strconv.FormatUint(symbol.Value, 16))
 		}

@@ -43,7 +43,7 @@ func TestUploadThenResolve(t *testing.T) {
 		if err != nil || status != http.StatusOK || len(result.Builds[0].Artifacts) != 1 || len(result.Builds[0].Labels) != 2 {
 			t.Errorf("the same file again: got %d, %+v, %v; want 200, one file and both labels", status, result, err)
 		}
-		testkit.Eventually(t, "the spool is empty", func() bool { return len(must(os.ReadDir(filepath.Join(s.DataDir, "spool")))) == 0 })
+		testkit.Eventually(t, "the spool is empty", func() bool { return len(testkit.Must(os.ReadDir(filepath.Join(s.DataDir, "spool")))) == 0 })
 
 		s.Stop()
 		s.Start()
@@ -85,7 +85,7 @@ func TestConcurrentUploadsEndInOneIndex(t *testing.T) {
 			})
 		}
 		uploads.Wait()
-		if build := must(s.Build(t.Context(), testkit.ShopID)); build.State != model.StateReady || len(build.Artifacts) != 2 {
+		if build := testkit.Must(s.Build(t.Context(), testkit.ShopID)); build.State != model.StateReady || len(build.Artifacts) != 2 {
 			t.Errorf("got %+v, want a ready build of two files", build)
 		}
 		wantShop(t, s.Client)
@@ -95,7 +95,7 @@ func TestConcurrentUploadsEndInOneIndex(t *testing.T) {
 // totalIn returns the frame of the function total, whose address the sample's symbol table has.
 func totalIn(t *testing.T, s *testkit.Server, sample string, id symbolize.BuildID) symbolize.Frame {
 	t.Helper()
-	symbols := must(must(elf.NewFile(bytes.NewReader(testkit.Sample(t, sample)))).Symbols())
+	symbols := testkit.Must(testkit.Must(elf.NewFile(bytes.NewReader(testkit.Sample(t, sample)))).Symbols())
 	total := symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "total" })]
 	return locate(t, s.Client, string(id), symbolize.Address(total.Value)).Frames[0]
 }
@@ -182,7 +182,7 @@ func TestBadUploadsHarmNothing(t *testing.T) {
 		_, _, err := s.Upload(t.Context(), model.Upload{Name: "large"}, chunked, 0, true)
 		wantProblem(t, err, 413, "WHEREFROM_MAX_UPLOAD")
 
-		if diff := cmp.Diff([]model.Build{before}, must(s.Builds(t.Context(), model.BuildFilter{})).Builds); diff != "" {
+		if diff := cmp.Diff([]model.Build{before}, testkit.Must(s.Builds(t.Context(), model.BuildFilter{})).Builds); diff != "" {
 			t.Errorf("the builds changed:\n%s", diff)
 		}
 		wantShop(t, s.Client)
@@ -193,20 +193,20 @@ func TestBodyThatBreaksOffIsNotStored(t *testing.T) {
 	t.Parallel()
 	s := testkit.Serve(t, testkit.Backend{})
 	shop := testkit.Sample(t, "shop")
-	conn := must(net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))).(*net.TCPConn)
+	conn := testkit.Must(net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))).(*net.TCPConn)
 	defer conn.Close()
 	// What does arrive is a sound file, so only its length can give it away.
-	must(fmt.Fprintf(conn, "PUT /api/v1/artifacts/shop HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
+	testkit.Must(fmt.Fprintf(conn, "PUT /api/v1/artifacts/shop HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
 		s.Token, len(shop)+1, shop))
 	if err := conn.CloseWrite(); err != nil {
 		t.Fatal(err)
 	}
-	if answer := string(must(io.ReadAll(conn))); !strings.Contains(answer, " 400 ") || !strings.Contains(answer, "broke off") {
+	if answer := string(testkit.Must(io.ReadAll(conn))); !strings.Contains(answer, " 400 ") || !strings.Contains(answer, "broke off") {
 		t.Errorf("got %s", answer)
 	}
 	_, err := s.Build(t.Context(), testkit.ShopID)
 	wantProblem(t, err, 404)
-	if left := must(os.ReadDir(filepath.Join(s.DataDir, "spool"))); len(left) > 0 {
+	if left := testkit.Must(os.ReadDir(filepath.Join(s.DataDir, "spool"))); len(left) > 0 {
 		t.Errorf("the spool still has %v", left)
 	}
 }
@@ -214,7 +214,7 @@ func TestBodyThatBreaksOffIsNotStored(t *testing.T) {
 // damagedInside returns the debug file with sound headers, but compressed sections that do not inflate.
 func damagedInside(t *testing.T) []byte {
 	content := testkit.Sample(t, "shop.debug")
-	for _, section := range must(elf.NewFile(bytes.NewReader(content))).Sections {
+	for _, section := range testkit.Must(elf.NewFile(bytes.NewReader(content))).Sections {
 		if section.Flags&elf.SHF_COMPRESSED != 0 {
 			const header = 24
 			clear(content[section.Offset+header : section.Offset+section.FileSize])
@@ -229,7 +229,7 @@ func TestDamageThatShowsOnIndexing(t *testing.T) {
 		if _, status, err := s.Upload(t.Context(), upload, bytes.NewReader(damaged), 0, false); statusOf(err) != 422 && status != http.StatusAccepted {
 			t.Fatalf("without waiting: got %d, %v; want 202", status, err)
 		}
-		build := must(s.AwaitBuild(t.Context(), testkit.ShopID))
+		build := testkit.Must(s.AwaitBuild(t.Context(), testkit.ShopID))
 		if build.State != model.StateFailed || !strings.Contains(build.Error, "damaged.debug") || !strings.Contains(build.Error, ".debug_") {
 			t.Errorf("got %s with %q, want failed with the file and the section", build.State, build.Error)
 		}
@@ -239,7 +239,7 @@ func TestDamageThatShowsOnIndexing(t *testing.T) {
 		before := putSample(t, s, "shop.stripped")
 		_, _, err = put(t, s.Client, upload, damaged)
 		wantProblem(t, err, 422, "damaged.debug", ".debug_")
-		after := must(s.Build(t.Context(), testkit.ShopID))
+		after := testkit.Must(s.Build(t.Context(), testkit.ShopID))
 		if after.State != model.StateReady || len(after.Rejected) != 1 || !cmp.Equal(after.Artifacts, before.Artifacts) || !cmp.Equal(after.Contents, before.Contents) {
 			t.Errorf("the build went from %+v to %+v", before, after)
 		}
@@ -250,7 +250,7 @@ func TestDamageThatShowsOnIndexing(t *testing.T) {
 
 func TestIndexerLimits(t *testing.T) {
 	t.Parallel()
-	program := must(os.ReadFile(testkit.Binary(t)))
+	program := testkit.Must(os.ReadFile(testkit.Binary(t)))
 	for setting, content := range map[string][]byte{
 		"WHEREFROM_INDEX_MEMORY=1MiB": program,
 		"WHEREFROM_INDEX_TIMEOUT=1ms": program,

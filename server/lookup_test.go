@@ -58,7 +58,7 @@ func testSpellings(t *testing.T, s *testkit.Server) {
 			t.Errorf("%q: got %s, %v", body, answer, err)
 		}
 	}
-	if text := must(call(t, s.Client, http.MethodGet, shopPath+"/addresses/40113a", "", "format", "text")); !strings.Contains(text, "cost at /src/shop.c:11:24") {
+	if text := testkit.Must(call(t, s.Client, http.MethodGet, shopPath+"/addresses/40113a", "", "format", "text")); !strings.Contains(text, "cost at /src/shop.c:11:24") {
 		t.Errorf("got the text %q", text)
 	}
 }
@@ -66,14 +66,14 @@ func testSpellings(t *testing.T, s *testkit.Server) {
 func testResolveOptions(t *testing.T, s *testkit.Server) {
 	const bias = 0x7f0000000000
 	// 0x401126 is total's first byte, so a call before it is not total's.
-	got := must(s.Resolve(t.Context(), testkit.ShopID, model.ResolveRequest{
+	got := testkit.Must(s.Resolve(t.Context(), testkit.ShopID, model.ResolveRequest{
 		Addresses: symbolize.AddressList{bias + testkit.ShopReturn, bias + 0x401126, 16}, ReturnAddresses: true, LoadBias: bias,
 	}))
 	if chain(got[0]) != "main:24" || got[0].Address != bias+testkit.ShopReturn || strings.Contains(chain(got[1]), "total") || got[2].Status != symbolize.StatusNotFound {
 		t.Errorf("got %+v", got)
 	}
 	for _, flag := range []string{"return_address", "return_addresses"} {
-		if answer := must(call(t, s.Client, http.MethodGet, shopPath+"/addresses/401126", "", flag, "true")); strings.Contains(answer, "total") {
+		if answer := testkit.Must(call(t, s.Client, http.MethodGet, shopPath+"/addresses/401126", "", flag, "true")); strings.Contains(answer, "total") {
 			t.Errorf("%s: got %s", flag, answer)
 		}
 	}
@@ -84,7 +84,7 @@ func testResolveOptions(t *testing.T, s *testkit.Server) {
 // testBatch asks for more than one buffer's worth.
 func testBatch(t *testing.T, s *testkit.Server) {
 	addresses := slices.Repeat(symbolize.AddressList{testkit.ShopInlined, testkit.ShopReturn}, 10_000)
-	got := must(s.Resolve(t.Context(), testkit.ShopID, model.ResolveRequest{Addresses: addresses}))
+	got := testkit.Must(s.Resolve(t.Context(), testkit.ShopID, model.ResolveRequest{Addresses: addresses}))
 	if len(got) != len(addresses) {
 		t.Fatalf("got %d results for %d addresses", len(got), len(addresses))
 	}
@@ -95,7 +95,7 @@ func testBatch(t *testing.T, s *testkit.Server) {
 	}
 	_, err := s.Resolve(t.Context(), testkit.ShopID, model.ResolveRequest{Addresses: append(addresses, 1)})
 	wantProblem(t, err, 413, "WHEREFROM_MAX_ADDRESSES")
-	if answer := must(call(t, s.Client, http.MethodPost, shopPath+"/resolve", `{"addresses":[]}`)); answer != `{"results":[]}`+"\n" {
+	if answer := testkit.Must(call(t, s.Client, http.MethodPost, shopPath+"/resolve", `{"addresses":[]}`)); answer != `{"results":[]}`+"\n" {
 		t.Errorf("no addresses: got %q", answer)
 	}
 }
@@ -140,7 +140,7 @@ func testStacks(t *testing.T, s *testkit.Server) {
 		"images": [{"build_id": %q, "path": "/bin/shop"}, {"build_id": "0123abcd", "base": "0x7f0000", "start": "0x7f0000", "end": "0x7f8000"}],
 		"stacks": [{"thread": 8, "addresses": ["0x40113a", "0x40118b", "0x7f1000"]}]}`, testkit.ShopID)
 	var report stack.Report
-	if err := json.Unmarshal([]byte(must(call(t, s.Client, http.MethodPost, "/stacks", body))), &report); err != nil {
+	if err := json.Unmarshal([]byte(testkit.Must(call(t, s.Client, http.MethodPost, "/stacks", body))), &report); err != nil {
 		t.Fatal(err)
 	}
 	entries := report.Stacks[0].Entries
@@ -153,7 +153,7 @@ func testStacks(t *testing.T, s *testkit.Server) {
 func testSymbols(t *testing.T, s *testkit.Server) {
 	var names []string
 	for after := "0"; after != ""; {
-		page := must(s.Symbols(t.Context(), testkit.ShopID, client.Query("file", "/src/shop.c", "limit", "2", "after", after)))
+		page := testkit.Must(s.Symbols(t.Context(), testkit.ShopID, client.Query("file", "/src/shop.c", "limit", "2", "after", after)))
 		for _, symbol := range page.Symbols {
 			names = append(names, fmt.Sprint(symbol.Name, " ", symbol.Address, " ", symbol.Size))
 		}

@@ -106,10 +106,3 @@ func fetch(t *testing.T, method, url string, header http.Header) (*http.Response
 	}
 	return response, string(body)
 }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}

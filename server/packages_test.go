@@ -57,7 +57,7 @@ func TestPackages(t *testing.T) {
 			_, _, err := put(t, s.Client, model.Upload{Name: "p"}, c.content)
 			wantProblem(t, err, c.status, words)
 		}
-		if left := must(os.ReadDir(filepath.Join(s.DataDir, "spool"))); len(left)+len(must(s.Builds(t.Context(), model.BuildFilter{})).Builds) > 0 {
+		if left := testkit.Must(os.ReadDir(filepath.Join(s.DataDir, "spool"))); len(left)+len(testkit.Must(s.Builds(t.Context(), model.BuildFilter{})).Builds) > 0 {
 			t.Errorf("refused packages left builds, or the files %v", left)
 		}
 
@@ -100,16 +100,16 @@ func TestOffers(t *testing.T) {
 		renamed := offered("shop", testkit.ShopID)
 		renamed.Name = "till"
 		missing := []model.OfferedFile{offered("shop.debug", testkit.ShopID), offered("shop", split.ID)}
-		result := must(s.Offer(t.Context(), model.Offer{
+		result := testkit.Must(s.Offer(t.Context(), model.Offer{
 			Labels: model.Labels{Version: "2"}, Files: append([]model.OfferedFile{renamed, offered("shop.dwp", split.ID)}, missing...),
 		}))
 		if diff := cmp.Diff(missing, result.Missing) + cmp.Diff([]string{"shop", "shop.dwp shop.split"}, filesByBuild(result.Builds)); diff != "" {
 			t.Error(diff)
 		}
-		if found := must(s.Builds(t.Context(), model.BuildFilter{Labels: model.Labels{Version: "2"}, Name: "till"})).Builds; len(found) != 1 {
+		if found := testkit.Must(s.Builds(t.Context(), model.BuildFilter{Labels: model.Labels{Version: "2"}, Name: "till"})).Builds; len(found) != 1 {
 			t.Errorf("by the offer's name and label: got %+v", found)
 		}
-		if build := must(s.AwaitBuild(t.Context(), string(split.ID))); lacksAFile(build) {
+		if build := testkit.Must(s.AwaitBuild(t.Context(), string(split.ID))); lacksAFile(build) {
 			t.Errorf("the offered .dwp is not in the index: %q", build.Hints)
 		}
 		_, err := s.Offer(t.Context(), model.Offer{Files: []model.OfferedFile{{Name: "a", SHA256: "abcd", BuildID: testkit.ShopID}}})

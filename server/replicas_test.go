@@ -13,7 +13,7 @@ func TestReplicasAgree(t *testing.T) {
 	t.Parallel()
 	backend := testkit.PostgresAndS3(t)
 	a, b := testkit.Serve(t, backend), testkit.Serve(t, backend)
-	token := must(a.CreateToken(t.Context(), "reader", model.ScopeRead))
+	token := testkit.Must(a.CreateToken(t.Context(), "reader", model.ScopeRead))
 	request := model.ResolveRequest{Addresses: symbolize.AddressList{testkit.ShopInlined}}
 
 	_, err := b.As(token.Secret).Resolve(t.Context(), testkit.ShopID, request)

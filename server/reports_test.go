@@ -42,7 +42,7 @@ func testReportBuilds(t *testing.T, s *testkit.Server) {
 		{report.Selection{BuildIDs: []string{"deadbeef"}}, "", 2},
 		{report.Selection{}, "", 2},
 	} {
-		r := must(s.Report(t.Context(), []byte(shopBacktrace), c.builds))
+		r := testkit.Must(s.Report(t.Context(), []byte(shopBacktrace), c.builds))
 		if got := chain(r.Stacks[0].Entries[0].Location); got != c.want || len(r.Images[0].Candidates) != c.candidates || (c.want == "") != (len(r.Warnings) > 0) {
 			t.Errorf("%+v: got %s", c.builds, r.AppendJSON(nil))
 		}
@@ -51,7 +51,7 @@ func testReportBuilds(t *testing.T, s *testkit.Server) {
 
 func testReportFormats(t *testing.T, s *testkit.Server) {
 	for format, want := range map[string]string{"text": "./shop[0x40118b]\n        => main at /src/shop.c:24", "folded": ";main 1\n", "pprof": "\x1f\x8b"} {
-		if got := must(call(t, s.Client, http.MethodPost, "/reports", shopBacktrace, "build_id", testkit.ShopID, "format", format)); !strings.Contains(got, want) {
+		if got := testkit.Must(call(t, s.Client, http.MethodPost, "/reports", shopBacktrace, "build_id", testkit.ShopID, "format", format)); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q in it", format, got, want)
 		}
 	}

@@ -16,14 +16,14 @@ import (
 func TestSources(t *testing.T) {
 	eachServer(t, func(t *testing.T, s *testkit.Server) {
 		putSample(t, s, "shop")
-		ci := s.As(must(s.CreateToken(t.Context(), "ci", model.ScopeUpload)).Secret)
-		content := append([]byte("\ufeff"), must(os.ReadFile("../internal/testkit/testdata/shop.c"))...)
+		ci := s.As(testkit.Must(s.CreateToken(t.Context(), "ci", model.ScopeUpload)).Secret)
+		content := append([]byte("\ufeff"), testkit.Must(os.ReadFile("../internal/testkit/testdata/shop.c"))...)
 		hash := fmt.Sprintf("%x", sha256.Sum256(content))
 		const build = "/builds/" + testkit.ShopID
 		offer := func(hash string, wanted ...string) {
 			t.Helper()
 			files := []model.SourceFile{{Path: "app/shop.c", SHA256: hash}, {Path: ".env"}}
-			got := must(ci.OfferSources(t.Context(), testkit.ShopID, model.SourceOffer{Root: "/elsewhere", Files: files}))
+			got := testkit.Must(ci.OfferSources(t.Context(), testkit.ShopID, model.SourceOffer{Root: "/elsewhere", Files: files}))
 			if diff := cmp.Diff(&model.SourceReceipt{Matched: 1, Wanted: append([]string{}, wanted...)}, got); diff != "" {
 				t.Errorf("-want +got:\n%s", diff)
 			}
@@ -40,7 +40,7 @@ func TestSources(t *testing.T) {
 		}
 		offer(hash)
 
-		if got := must(call(t, s.Client, "GET", build+"/source", "", "path", "/src/./shop.c")); got != string(content) {
+		if got := testkit.Must(call(t, s.Client, "GET", build+"/source", "", "path", "/src/./shop.c")); got != string(content) {
 			t.Errorf("got the source %q", got)
 		}
 		for _, path := range []string{"/source", "/sources"} {
@@ -50,7 +50,7 @@ func TestSources(t *testing.T) {
 
 		// Another build of the same file needs no content.
 		other := putSample(t, s, "shop.noid")
-		receipt := must(ci.OfferSources(t.Context(), string(other.ID), model.SourceOffer{Files: []model.SourceFile{{Path: "shop.c", SHA256: hash}}}))
+		receipt := testkit.Must(ci.OfferSources(t.Context(), string(other.ID), model.SourceOffer{Files: []model.SourceFile{{Path: "shop.c", SHA256: hash}}}))
 		if receipt.Matched != 1 || len(receipt.Wanted) != 0 {
 			t.Errorf("got %+v, want one match and nothing to send", receipt)
 		}

@@ -16,7 +16,7 @@ func TestScopes(t *testing.T) {
 		putSample(t, s, "shop")
 		secrets := map[model.Scope]string{}
 		for _, scope := range []model.Scope{"upload", "read", "admin"} {
-			secrets[scope] = must(s.CreateToken(t.Context(), string(scope), scope)).Secret
+			secrets[scope] = testkit.Must(s.CreateToken(t.Context(), string(scope), scope)).Secret
 		}
 		for route, allowed := range map[string][]model.Scope{
 			"PUT /artifacts/x":                 {"upload"},
@@ -49,12 +49,12 @@ func TestScopes(t *testing.T) {
 
 func TestTokenLife(t *testing.T) {
 	eachServer(t, func(t *testing.T, s *testkit.Server) {
-		token := must(s.CreateToken(t.Context(), "on call/eu", model.ScopeRead))
+		token := testkit.Must(s.CreateToken(t.Context(), "on call/eu", model.ScopeRead))
 		_, err := s.CreateToken(t.Context(), token.Name, model.ScopeRead)
 		wantProblem(t, err, 409, token.Name)
 		_, err = s.CreateToken(t.Context(), "x", "write")
 		wantProblem(t, err, 400, "write")
-		if list := must(s.Tokens(t.Context())).Tokens; len(list) != 1 || list[0].Name != token.Name || list[0].Secret != "" {
+		if list := testkit.Must(s.Tokens(t.Context())).Tokens; len(list) != 1 || list[0].Name != token.Name || list[0].Secret != "" {
 			t.Errorf("got %+v, want the token without its secret", list)
 		}
 

@@ -25,7 +25,7 @@ import (
 )
 
 func sampleID(t *testing.T, name string) string {
-	note := must(must(elf.NewFile(bytes.NewReader(testkit.Sample(t, name)))).Section(".note.gnu.build-id").Data())
+	note := testkit.Must(testkit.Must(elf.NewFile(bytes.NewReader(testkit.Sample(t, name)))).Section(".note.gnu.build-id").Data())
 	return hex.EncodeToString(note[16:])
 }
 
@@ -73,7 +73,7 @@ func statusesOfStack(t *testing.T, s *testkit.Server, first, second string) stri
 	var report struct {
 		Stacks []struct{ Entries []struct{ Status string } }
 	}
-	if err := json.Unmarshal([]byte(must(call(t, s.Client, http.MethodPost, "/stacks", body))), &report); err != nil {
+	if err := json.Unmarshal([]byte(testkit.Must(call(t, s.Client, http.MethodPost, "/stacks", body))), &report); err != nil {
 		t.Fatal(err)
 	}
 	return report.Stacks[0].Entries[0].Status + " " + report.Stacks[0].Entries[1].Status
@@ -86,14 +86,14 @@ func TestElfutilsAsUpstream(t *testing.T) {
 	testkit.EachBackend(t, func(t *testing.T, backend testkit.Backend) {
 		s := testkit.Serve(t, backend, "WHEREFROM_UPSTREAM="+peer, "WHEREFROM_UPSTREAM_WAIT=1m")
 		wantShop(t, s.Client)
-		if got := filesByBuild([]model.Build{*must(s.Build(t.Context(), testkit.ShopID))}); got[0] != "shop.debug shop.stripped" {
+		if got := filesByBuild([]model.Build{*testkit.Must(s.Build(t.Context(), testkit.ShopID))}); got[0] != "shop.debug shop.stripped" {
 			t.Errorf("got the files %q", got)
 		}
 		id := sampleID(t, "shop.dwz")
 		if _, body := getAs(t, s.Token, http.MethodGet, s.URL+"/buildid/"+id+"/debuginfo"); body != string(testkit.Sample(t, "shop.dwz")) {
 			t.Errorf("got %.100q", body)
 		}
-		if build := must(s.AwaitBuild(t.Context(), id)); !build.Lines || lacksAFile(build) {
+		if build := testkit.Must(s.AwaitBuild(t.Context(), id)); !build.Lines || lacksAFile(build) {
 			t.Errorf("the dwz file did not come too: %+v", build)
 		}
 		wantProblem(t, resolveError(t, s, "0123abcd"), http.StatusNotFound)
@@ -181,7 +181,7 @@ func TestBadUpstreams(t *testing.T) {
 	if _, password, _ := bad.seen()[0].BasicAuth(); password != "hush" || strings.Contains(s.Log(), "hush") || !strings.Contains(s.Log(), "sent nothing for 1s") {
 		t.Errorf("upstream got the password %q, and the log is:\n%s", password, s.Log())
 	}
-	if builds := must(s.Builds(t.Context(), model.BuildFilter{})).Builds; len(builds) > 0 {
+	if builds := testkit.Must(s.Builds(t.Context(), model.BuildFilter{})).Builds; len(builds) > 0 {
 		t.Errorf("got the builds %+v", builds)
 	}
 }
@@ -204,6 +204,6 @@ func TestALoopOfUpstreamsEnds(t *testing.T) {
 		httputil.NewSingleHostReverseProxy(back.Load()).ServeHTTP(w, r)
 	})
 	s := testkit.Serve(t, testkit.Backend{}, "WHEREFROM_UPSTREAM="+loop.URL)
-	back.Store(must(url.Parse(s.URL)))
+	back.Store(testkit.Must(url.Parse(s.URL)))
 	wantProblem(t, resolveError(t, s, testkit.ShopID), http.StatusNotFound)
 }

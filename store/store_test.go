@@ -36,25 +36,14 @@ func open(t *testing.T, backend testkit.Backend) (*Store, error) {
 
 func eachStore(t *testing.T, test func(*testing.T, *Store)) {
 	t.Parallel()
-	testkit.EachBackend(t, func(t *testing.T, backend testkit.Backend) { test(t, must(open(t, backend))) })
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
+	testkit.EachBackend(t, func(t *testing.T, backend testkit.Backend) { test(t, testkit.Must(open(t, backend))) })
 }
 
 // add stores a file and returns its hash.
 func add(t *testing.T, s *Store, content string, identity symbolize.Identity) string {
 	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
-	check(s.PutOriginal(t.Context(), hash, strings.NewReader(content), int64(len(content))))
-	must(s.AddFile(t.Context(), NewFile{Name: content, SHA256: hash, Size: int64(len(content)), Identities: []symbolize.Identity{identity}}))
+	testkit.Check(s.PutOriginal(t.Context(), hash, strings.NewReader(content), int64(len(content))))
+	testkit.Must(s.AddFile(t.Context(), NewFile{Name: content, SHA256: hash, Size: int64(len(content)), Identities: []symbolize.Identity{identity}}))
 	return hash
 }
 
@@ -69,11 +58,11 @@ const id = "0123abcd"
 
 func claimed(t *testing.T, s *Store) *Task {
 	t.Helper()
-	task := must(s.claim(t.Context(), id))
+	task := testkit.Must(s.claim(t.Context(), id))
 	if task == nil {
 		t.Fatal("the build cannot be claimed")
 	}
-	check(s.loadFiles(t.Context(), task))
+	testkit.Check(s.loadFiles(t.Context(), task))
 	return task
 }
 
@@ -95,19 +84,19 @@ func TestReplicasStartTogether(t *testing.T) {
 func TestBlobs(t *testing.T) {
 	eachStore(t, func(t *testing.T, s *Store) {
 		ctx := t.Context()
-		check(s.Blobs.Put(ctx, "a/b", strings.NewReader("0123456789"), 10))
-		blob := must(s.Blobs.Open(ctx, "a/b"))
+		testkit.Check(s.Blobs.Put(ctx, "a/b", strings.NewReader("0123456789"), 10))
+		blob := testkit.Must(s.Blobs.Open(ctx, "a/b"))
 		defer blob.Close()
-		size := must(blob.Seek(0, io.SeekEnd))
-		must(blob.Seek(7, io.SeekStart))
-		tail := must(io.ReadAll(blob))
-		must(blob.Seek(2, io.SeekStart))
-		middle := must(io.ReadAll(io.LimitReader(blob, 3)))
+		size := testkit.Must(blob.Seek(0, io.SeekEnd))
+		testkit.Must(blob.Seek(7, io.SeekStart))
+		tail := testkit.Must(io.ReadAll(blob))
+		testkit.Must(blob.Seek(2, io.SeekStart))
+		middle := testkit.Must(io.ReadAll(io.LimitReader(blob, 3)))
 		if size != 10 || string(tail) != "789" || string(middle) != "234" {
 			t.Errorf("got the size %d, the tail %q and the middle %q", size, tail, middle)
 		}
-		check(s.Blobs.Delete(ctx, "a/b"))
-		check(s.Blobs.Delete(ctx, "a/b"))
+		testkit.Check(s.Blobs.Delete(ctx, "a/b"))
+		testkit.Check(s.Blobs.Delete(ctx, "a/b"))
 		if _, err := s.Blobs.Open(ctx, "a/b"); !errors.Is(err, model.ErrNotFound) {
 			t.Errorf("after deletion: got %v, want not found", err)
 		}
@@ -119,27 +108,27 @@ func TestNewIndexReplacesTheOld(t *testing.T) {
 		ctx := t.Context()
 		add(t, s, "first", symbolize.Identity{BuildID: id})
 		task := claimed(t, s)
-		if other := must(s.claim(ctx, id)); other != nil {
+		if other := testkit.Must(s.claim(ctx, id)); other != nil {
 			t.Fatal("two workers hold one build")
 		}
 		add(t, s, "second", symbolize.Identity{BuildID: id})
 		large := strings.Repeat("c", 20_000)
-		check(s.Finish(ctx, task, Outcome{Index: blocks{"a", "b", large}}))
+		testkit.Check(s.Finish(ctx, task, Outcome{Index: blocks{"a", "b", large}}))
 
-		old := must(s.FindIndex(ctx, id, 0))
-		if !old.Indexing || string(old.Directory) != "directory" || must(s.FindIndex(ctx, id, old.IndexID)).Directory != nil {
+		old := testkit.Must(s.FindIndex(ctx, id, 0))
+		if !old.Indexing || string(old.Directory) != "directory" || testkit.Must(s.FindIndex(ctx, id, old.IndexID)).Directory != nil {
 			t.Errorf("got %+v; want an index that answers while the second file waits", old)
 		}
-		if got := must(s.BlockSource(old.IndexID).Blocks(ctx, []uint32{2, 0})); string(got[0]) != large || string(got[1]) != "a" {
+		if got := testkit.Must(s.BlockSource(old.IndexID).Blocks(ctx, []uint32{2, 0})); string(got[0]) != large || string(got[1]) != "a" {
 			t.Errorf("got the blocks %.5q", got)
 		}
 
 		moment := s.Changes.Now()
-		check(s.Finish(ctx, claimed(t, s), Outcome{Index: blocks{"z"}}))
+		testkit.Check(s.Finish(ctx, claimed(t, s), Outcome{Index: blocks{"z"}}))
 		if _, err := s.BlockSource(old.IndexID).Blocks(ctx, []uint32{0}); !errors.Is(err, ErrIndexGone) {
 			t.Errorf("the old index: got %v, want it gone", err)
 		}
-		if must(s.Build(ctx, id)).State != model.StateReady || !s.Changes.Since(moment, id) {
+		if testkit.Must(s.Build(ctx, id)).State != model.StateReady || !s.Changes.Since(moment, id) {
 			t.Error("the build is not ready, or its change was not announced")
 		}
 	})
@@ -150,22 +139,22 @@ func TestAbandonedBuildIsTakenUp(t *testing.T) {
 		ctx := t.Context()
 		add(t, s, "file", symbolize.Identity{BuildID: id})
 		silent := claimed(t, s)
-		must(s.exec(ctx, `DELETE FROM river_job`)) // it went with its worker
-		stop := must(s.StartWorkers(1, func(ctx context.Context, task *Task) error {
+		testkit.Must(s.exec(ctx, `DELETE FROM river_job`)) // it went with its worker
+		stop := testkit.Must(s.StartWorkers(1, func(ctx context.Context, task *Task) error {
 			return s.Finish(ctx, task, Outcome{Index: blocks{"new"}})
 		}))
 		defer stop()
 
-		check(s.sweep(ctx, now()))
-		if must(s.claim(ctx, id)) != nil {
+		testkit.Check(s.sweep(ctx, now()))
+		if testkit.Must(s.claim(ctx, id)) != nil {
 			t.Fatal("a lease was taken away before it lapsed")
 		}
-		check(s.sweep(ctx, now().Add(leaseTime+time.Second)))
-		testkit.Eventually(t, "the build is ready", func() bool { return must(s.Build(ctx, id)).State == model.StateReady })
+		testkit.Check(s.sweep(ctx, now().Add(leaseTime+time.Second)))
+		testkit.Eventually(t, "the build is ready", func() bool { return testkit.Must(s.Build(ctx, id)).State == model.StateReady })
 		if err := s.Finish(ctx, silent, Outcome{Index: blocks{"late"}}); !errors.Is(err, ErrLeaseLost) {
 			t.Errorf("the first worker's late result: got %v, want it refused", err)
 		}
-		if left := must(column[string](ctx, s.reader, `SELECT data FROM index_blocks`)); fmt.Sprint(left) != "[new]" {
+		if left := testkit.Must(column[string](ctx, s.reader, `SELECT data FROM index_blocks`)); fmt.Sprint(left) != "[new]" {
 			t.Errorf("got the blocks %q", left)
 		}
 	})
@@ -176,7 +165,7 @@ func TestAliases(t *testing.T) {
 		add(t, s, "one", symbolize.Identity{BuildID: id, Aliases: []string{"go/One", "shared", "nul\x00"}})
 		add(t, s, "two", symbolize.Identity{BuildID: "22222222", Aliases: []string{id, "shared"}})
 		for _, alias := range []string{id, "go/One"} {
-			if got := must(s.Build(t.Context(), alias)).ID; got != id {
+			if got := testkit.Must(s.Build(t.Context(), alias)).ID; got != id {
 				t.Errorf("%s finds %s", alias, got)
 			}
 		}
@@ -192,12 +181,12 @@ func TestCollectOriginals(t *testing.T) {
 		unused := add(t, s, "only here", symbolize.Identity{BuildID: id})
 		used := add(t, s, "in both", symbolize.Identity{BuildID: id})
 		add(t, s, "in both", symbolize.Identity{BuildID: "22222222"})
-		check(s.DeleteBuild(ctx, id))
-		if n := must(s.CollectOriginals(ctx, time.Hour)); n != 0 {
+		testkit.Check(s.DeleteBuild(ctx, id))
+		if n := testkit.Must(s.CollectOriginals(ctx, time.Hour)); n != 0 {
 			t.Errorf("collected %d originals that an upload may be about to use", n)
 		}
-		must(s.CollectOriginals(ctx, 0))
-		must(s.Blobs.Size(ctx, OriginalKey(used)))
+		testkit.Must(s.CollectOriginals(ctx, 0))
+		testkit.Must(s.Blobs.Size(ctx, OriginalKey(used)))
 		if _, err := s.Blobs.Size(ctx, OriginalKey(unused)); !errors.Is(err, model.ErrNotFound) {
 			t.Errorf("the unused original: got %v, want not found", err)
 		}

@@ -1,10 +1,14 @@
 package symbolize_test
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode"
@@ -58,6 +62,20 @@ func TestJSONIsThatOfTheStandardLibrary(t *testing.T) {
 	})
 }
 
+func TestPreparedJSONIsThatOfTheFrame(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		f, place := frames.Draw(t, "definition"), frames.Draw(t, "place")
+		prepared, span, inOwnFile := f.PrepareJSON(), place.Span, rapid.Bool().Draw(t, "in own file")
+		if inOwnFile {
+			span.File, place.Span.File = "", f.Span.File
+		}
+		f.Module, f.Span, f.Inlined, f.Source = cmp.Or(f.Module, place.Module), place.Span, place.Inlined, nil
+		if got, want := prepared.Append(nil, place.Module, &span, inOwnFile, f.Inlined), f.AppendJSON(nil); !bytes.Equal(got, want) {
+			t.Fatalf("got %s\nwant %s", got, want)
+		}
+	})
+}
+
 func TestTextHoldsNoControlCharacter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		location := drawLocation(t)
@@ -80,6 +98,25 @@ func TestAddressList(t *testing.T) {
 			t.Errorf("%s: got %v", bad, err)
 		}
 	}
+}
+
+func TestAListReadsAsItsItemsDo(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		items := rapid.SliceOfN(rapid.StringMatching(`(0x)?[0-9a-gA-F]{0,18}`), 1, 4).Draw(t, "items")
+		var want, got symbolize.AddressList
+		valid := true
+		for _, item := range items {
+			n, err := strconv.ParseUint(strings.TrimPrefix(item, "0x"), 16, 64)
+			want, valid = append(want, symbolize.Address(n)), valid && err == nil
+			if text := symbolize.Address(n).String(); text != fmt.Sprintf("%#x", n) {
+				t.Fatalf("%#x is written as %s", n, text)
+			}
+		}
+		err := got.UnmarshalJSON([]byte(`["` + strings.Join(items, `", "`) + `"]`))
+		if (err == nil) != valid || valid && !slices.Equal(got, want) {
+			t.Fatalf("got %v, %v; want %v", got, err, want)
+		}
+	})
 }
 
 func TestParseBuildID(t *testing.T) {

@@ -17,8 +17,8 @@ func TestAccess(t *testing.T) {
 	testkit.EachBackend(t, func(t *testing.T, backend testkit.Backend) {
 		s := testkit.Serve(t, backend)
 		uploadShop(t, s)
-		reader := must(s.CreateToken(t.Context(), "reader", model.ScopeRead)).Secret
-		uploader := must(s.CreateToken(t.Context(), "ci", model.ScopeUpload)).Secret
+		reader := testkit.Must(s.CreateToken(t.Context(), "reader", model.ScopeRead)).Secret
+		uploader := testkit.Must(s.CreateToken(t.Context(), "ci", model.ScopeUpload)).Secret
 		report := share(t, s.Client, []byte(shopCrash))
 
 		t.Run("no page without a token that may read", func(t *testing.T) {
@@ -70,13 +70,13 @@ func TestAccess(t *testing.T) {
 			u.drop(file{"shop", testkit.Sample(t, "shop.noid")}).want(t, http.StatusForbidden, "may not upload")
 
 			signIn(t, s, s.Token).post("/tokens/revoke?name=reader", nil).want(t, http.StatusOK)
-			must(s.CreateToken(t.Context(), "reader", model.ScopeAdmin))
+			testkit.Must(s.CreateToken(t.Context(), "reader", model.ScopeAdmin))
 			u.get("/api/v1/builds").want(t, http.StatusUnauthorized)
 		})
 
 		t.Run("signing out ends a copy of the cookie too", func(t *testing.T) {
 			u := signIn(t, s, s.Token)
-			cookie := u.Jar.Cookies(must(url.Parse(s.URL)))[0].String()
+			cookie := u.Jar.Cookies(testkit.Must(url.Parse(s.URL)))[0].String()
 			u.post("/logout", nil).want(t, http.StatusOK, "Sign in")
 			u.send(http.MethodGet, "/api/v1/builds", nil, "Cookie", cookie).want(t, http.StatusUnauthorized)
 		})

@@ -53,7 +53,7 @@ func fromEmptyToShared(b *browser) {
 	uploadShop(b.t, b.server)
 
 	// By keyboard alone, and with no Enter before the results.
-	must(chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"}))
+	testkit.Must(chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"}))
 	b.do(chromedp.KeyEvent("tota"))
 	b.see("#view h1", "1 symbol")
 	if got := b.eval("location.pathname + location.search"); got != shopPage+"/symbols?q=tota" {
@@ -78,7 +78,7 @@ func fromEmptyToShared(b *browser) {
 	b.write("[data-live] [name=project]", "other")
 	b.see("#view", "No build matches")
 	b.click("#q")
-	must(chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: shopCrash}))
+	testkit.Must(chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: shopCrash}))
 	b.click(".ask button")
 	b.see("details[open] .hit", "item->price * item->count")
 	b.see(".call:has(.inlined)", "cost")
@@ -115,7 +115,7 @@ func markupStaysText(b *browser) {
 		Name: markup, Symbol: markup, Module: markup, Type: markup, Kind: markup,
 		Span: symbolize.Span{File: fileName, Line: 2, Column: 4, EndLine: 2, EndColumn: 7},
 	}
-	entry := must(json.Marshal(struct {
+	entry := testkit.Must(json.Marshal(struct {
 		symbolize.Frame
 		Address int `json:"address"`
 		Size    int `json:"size"`
@@ -186,7 +186,7 @@ func kindsOfReport(b *browser) {
 	recursion.Frames[7].TailCall = true
 	loop := `{"op": "enter", "id": 1}, {"op": "nopush", "id": 5}, {"op": "enter", "id": 2}, {"op": "nopush", "id": 5}, {"op": "enter", "id": 1}`
 	b.open(share(t, s.Client, fmt.Appendf(nil, `{"images": [{"build_id": %q}], "stacks": [%s, {"events": [%s]}, {"addresses": []}]}`,
-		id, must(json.Marshal(recursion)), loop)))
+		id, testkit.Must(json.Marshal(recursion)), loop)))
 	b.see(".banner", "2 frames, 3 times in a row")
 	b.see(".call:has(.tail)", "f3")
 	b.see(".unresolved", "0x63")
@@ -207,7 +207,7 @@ func kindsOfReport(b *browser) {
 }
 
 func withoutJavaScript(b *browser) {
-	must(chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true}))
+	testkit.Must(chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true}))
 	b.open("/")
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("#file"), []string{writeFile(b.t, b.t.TempDir(), "shop.debug", testkit.Sample(b.t, "shop.debug"))}))
 	b.click(".drop > button") // the script hides it

@@ -114,7 +114,7 @@ func (b *browser) audit() {
 		scheme string
 		width  int64
 	}{{"dark", 390}, {"light", 1280}} {
-		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		testkit.Must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}},
 		}))
 		b.do(chromedp.EmulateViewport(view.width, 900))

@@ -21,13 +21,6 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // serve starts a server on the embedded back ends.
 func serve(t *testing.T) *testkit.Server { return testkit.Serve(t, testkit.Backend{}) }
 
@@ -93,7 +86,7 @@ type answer struct {
 }
 
 func newUser(t *testing.T, s *testkit.Server) user {
-	return user{&http.Client{Jar: must(cookiejar.New(nil))}, t, s}
+	return user{&http.Client{Jar: testkit.Must(cookiejar.New(nil))}, t, s}
 }
 
 func signIn(t *testing.T, s *testkit.Server, token string) user {
@@ -106,7 +99,7 @@ func signIn(t *testing.T, s *testkit.Server, token string) user {
 // send takes alternating names and values of headers.
 func (u user) send(method, path string, body io.Reader, header ...string) answer {
 	u.t.Helper()
-	request := must(http.NewRequestWithContext(u.t.Context(), method, u.server.URL+path, body))
+	request := testkit.Must(http.NewRequestWithContext(u.t.Context(), method, u.server.URL+path, body))
 	for i := 0; i < len(header); i += 2 {
 		request.Header.Set(header[i], header[i+1])
 	}
@@ -115,7 +108,7 @@ func (u user) send(method, path string, body io.Reader, header ...string) answer
 		u.t.Fatal(err)
 	}
 	defer response.Body.Close()
-	return answer{response, string(must(io.ReadAll(response.Body)))}
+	return answer{response, string(testkit.Must(io.ReadAll(response.Body)))}
 }
 
 func (u user) get(path string) answer { return u.send(http.MethodGet, path, nil) }

@@ -28,7 +28,7 @@ func (u user) drop(files ...file) answer {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	for _, f := range files {
-		must(must(form.CreateFormFile("file", f.name)).Write(f.content))
+		testkit.Must(testkit.Must(form.CreateFormFile("file", f.name)).Write(f.content))
 	}
 	_ = form.Close()
 	return u.send(http.MethodPost, "/upload", &body, "Content-Type", form.FormDataContentType())
@@ -61,7 +61,7 @@ func TestTheBoxAndTheDropZone(t *testing.T) {
 	u.drop(file{"crash.log", []byte(glibc)}, file{"shop", testkit.Sample(t, "shop")}).want(t, http.StatusOK, "Stack trace", "shop.c:24")
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
-	must(packer.Write(testkit.Sample(t, "shop.debug")))
+	testkit.Must(packer.Write(testkit.Sample(t, "shop.debug")))
 	_ = packer.Close()
 	u.drop(file{"shop.debug.gz", packed.Bytes()}).want(t, http.StatusOK, "<b>shop.debug</b>")
 	u.drop(file{"notes.txt", []byte("hello")}).want(t, http.StatusUnprocessableEntity, "stack found")
@@ -142,7 +142,7 @@ func TestSourcesStayInTheirRoot(t *testing.T) {
 
 	u, api := signIn(t, s, s.Token), "/api/v1/builds/"+id
 	u.get(api+"/sources").want(t, http.StatusOK, `"total":6,"uploaded":2`)
-	if stored := must(filepath.Glob(filepath.Join(s.DataDir, "objects", "sources", "*", "*"))); len(stored) != 1 {
+	if stored := testkit.Must(filepath.Glob(filepath.Join(s.DataDir, "objects", "sources", "*", "*"))); len(stored) != 1 {
 		t.Errorf("got the objects %q, want own.c alone, and once", stored)
 	}
 	u.get(api+"/addresses/2?context=1").want(t, http.StatusOK, `"source":{"first_line":1,"lines":["one","two","three"]}`)
@@ -164,7 +164,7 @@ func manySymbols(n int) []byte {
 }
 
 func stacksOf(build symbolize.BuildID, stacks ...stack.Stack) []byte {
-	return must(json.Marshal(stack.Request{Images: []stack.Image{{BuildID: string(build)}}, Stacks: stacks}))
+	return testkit.Must(json.Marshal(stack.Request{Images: []stack.Image{{BuildID: string(build)}}, Stacks: stacks}))
 }
 
 func TestPagesDoNotGrowWithTheirInput(t *testing.T) {

@@ -2,13 +2,11 @@ package main
 
 import "runtime"
 
-// ballast counts as live but is never touched, so it takes no memory. Without it a new server
-// collects garbage twice during its first lookup.
-var ballast []byte
-
-// prepareHeap gets the pages that a first lookup decodes its blocks into, which would else be a third of its time.
-func prepareHeap() {
+// prepareHeap halves the time of a new server's first lookup. It gets the pages that blocks will be decoded into, and gives
+// a ballast to keep alive: that is never touched, so it takes no memory, but it puts off the next collection.
+func prepareHeap() (ballast []byte) {
 	ballast = make([]byte, 16<<20)
 	clear(make([]byte, 8<<20))
 	runtime.GC()
+	return ballast
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -87,7 +88,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	defer service.Close()
 
-	prepareHeap()
+	defer runtime.KeepAlive(prepareHeap())
 	httpServer := service.NewHTTPServer()
 	httpServer.ErrorLog = slog.NewLogLogger(libraryLog, slog.LevelWarn)
 	failed := make(chan error, 1)

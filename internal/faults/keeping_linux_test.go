@@ -26,7 +26,7 @@ import (
 // openStore gives a test its own way into a server's store.
 func openStore(t testing.TB, backend testkit.Backend, dataDir string) *store.Store {
 	settings := store.Settings{DatabaseURL: backend.DatabaseURL, S3: store.S3Settings{Endpoint: backend.S3Endpoint, Bucket: backend.S3Bucket, Prefix: backend.S3Prefix}}
-	st := must(store.Open(t.Context(), dataDir, settings, slog.New(slog.DiscardHandler)))
+	st := testkit.Must(store.Open(t.Context(), dataDir, settings, slog.New(slog.DiscardHandler)))
 	t.Cleanup(st.Close)
 	return st
 }
@@ -37,9 +37,9 @@ const sourceText = "int total(void);\n"
 
 func addSource(t *testing.T, s *testkit.Server, build shop) {
 	hash := hashOf([]byte(sourceText))
-	receipt := must(s.OfferSources(t.Context(), build.id(), model.SourceOffer{Root: "/src", Files: []model.SourceFile{{Path: "shop.c", SHA256: hash}}}))
+	receipt := testkit.Must(s.OfferSources(t.Context(), build.id(), model.SourceOffer{Root: "/src", Files: []model.SourceFile{{Path: "shop.c", SHA256: hash}}}))
 	if len(receipt.Wanted) > 0 {
-		check(s.PutSource(t.Context(), hash, []byte(sourceText)))
+		testkit.Check(s.PutSource(t.Context(), hash, []byte(sourceText)))
 	}
 }
 
@@ -57,24 +57,24 @@ func fill(t *testing.T, s *testkit.Server) (c contents) {
 		wantOK(t, err)
 	}
 	addSource(t, s, 1)
-	check(s.Pin(t.Context(), shop(1).id(), true))
+	testkit.Check(s.Pin(t.Context(), shop(1).id(), true))
 	for _, name := range []string{"shop.dwz", "common.debug", "shop.noid", "shop.stripped", "shop.debug"} {
 		s.MustUpload(name, testkit.Sample(t, name))
 	}
 	split, dwp := s.MustUpload("shop.split", testkit.Sample(t, "shop.split")), testkit.Sample(t, "shop.dwp")
 	_, _, err := s.Upload(t.Context(), model.Upload{Name: "shop.dwp", BuildID: split.ID}, bytes.NewReader(dwp), int64(len(dwp)), true)
 	wantOK(t, err)
-	c.token = must(s.CreateToken(t.Context(), "reader", model.ScopeRead)).Secret
-	c.report = must(client.Call[model.SavedReport](t.Context(), s.Client, client.Request{
+	c.token = testkit.Must(s.CreateToken(t.Context(), "reader", model.ScopeRead)).Secret
+	c.report = testkit.Must(client.Call[model.SavedReport](t.Context(), s.Client, client.Request{
 		Method: http.MethodPost, Path: "/reports/shared", Query: client.Query("build_id", shop(1).id()), Body: strings.NewReader("0x40113a\n"),
 	})).ID
-	c.builds = must(s.Builds(t.Context(), model.BuildFilter{})).Builds
+	c.builds = testkit.Must(s.Builds(t.Context(), model.BuildFilter{})).Builds
 	return c
 }
 
 func (c contents) wantIn(t *testing.T, s *testkit.Server) {
 	t.Helper()
-	if diff := cmp.Diff(c.builds, must(s.Builds(t.Context(), model.BuildFilter{})).Builds); diff != "" {
+	if diff := cmp.Diff(c.builds, testkit.Must(s.Builds(t.Context(), model.BuildFilter{})).Builds); diff != "" {
 		t.Errorf("the builds differ:\n%s", diff)
 	}
 	wantOK(t, shop(1).lookUp(t.Context(), s.As(c.token)))
@@ -99,7 +99,7 @@ func TestCopyToPostgresAndBack(t *testing.T) {
 		from = to
 	}
 
-	check(os.WriteFile(filepath.Join(from.DataDir, "objects", store.OriginalKey(hashOf(shop(1).file(t, "shop")))), shop(2).file(t, "shop"), 0o600))
+	testkit.Check(os.WriteFile(filepath.Join(from.DataDir, "objects", store.OriginalKey(hashOf(shop(1).file(t, "shop")))), shop(2).file(t, "shop"), 0o600))
 	to := testkit.Serve(t, testkit.Backend{})
 	wantCommand(t, from, false, "copy --to-token "+to.Token+" --to "+to.URL, "is damaged", "builds: 5", "failures: 1")
 }
@@ -126,10 +126,10 @@ func TestBackupOfPostgresAndS3(t *testing.T) {
 
 	// A build that is deleted between the two steps must still be in the backup.
 	lost.SQL(t, `UPDATE originals SET claimed_at = '2020-01-01'; UPDATE sources SET claimed_at = '2020-01-01'`)
-	check(s.DeleteBuild(t.Context(), shop(1).id()))
+	testkit.Check(s.DeleteBuild(t.Context(), shop(1).id()))
 	from, to := openStore(t, lost, t.TempDir()), openStore(t, restored, t.TempDir())
-	must(from.CollectOriginals(t.Context(), time.Hour))
-	check(from.CollectSources(t.Context(), time.Hour))
+	testkit.Must(from.CollectOriginals(t.Context(), time.Hour))
+	testkit.Check(from.CollectSources(t.Context(), time.Hour))
 
 	keys := []string{store.SourceKey(hashOf([]byte(sourceText)))}
 	for _, build := range want.builds {
@@ -138,10 +138,10 @@ func TestBackupOfPostgresAndS3(t *testing.T) {
 		}
 	}
 	for _, key := range keys {
-		blob := must(from.Blobs.Open(t.Context(), key))
-		content := must(io.ReadAll(blob))
-		check(to.Blobs.Put(t.Context(), key, bytes.NewReader(content), int64(len(content))))
-		check(blob.Close())
+		blob := testkit.Must(from.Blobs.Open(t.Context(), key))
+		content := testkit.Must(io.ReadAll(blob))
+		testkit.Check(to.Blobs.Put(t.Context(), key, bytes.NewReader(content), int64(len(content))))
+		testkit.Check(blob.Close())
 	}
 	restored.DatabaseURL = testkit.PostgresAndS3(t).DatabaseURL // one without a schema
 	testkit.Run(t, dir, restore, "--no-owner", "--dbname="+restored.DatabaseURL, "wherefrom.dump")
@@ -163,14 +163,16 @@ func TestRetention(t *testing.T) {
 		needed := s.MustUpload("common.debug", testkit.Sample(t, "common.debug"))
 		then := time.Now().AddDate(0, 0, -100)
 		for _, id := range []string{old.id(), pinned.id(), used.id(), string(needed.ID)} {
-			must(s.Restore(t.Context(), &model.Records{Builds: []model.BuildRecord{{ID: symbolize.BuildID(id), CreatedAt: then, LastUsedAt: then}}}))
+			testkit.Must(s.Restore(t.Context(), &model.Records{Builds: []model.BuildRecord{{ID: symbolize.BuildID(id), CreatedAt: then, LastUsedAt: then}}}))
 		}
 		wantCommand(t, s, true, "builds pin "+pinned.id()+" "+old.id(), "pinned "+old.id())
 		wantCommand(t, s, true, "builds unpin "+old.id(), "unpinned")
 		s.Stop()
 		s.Start()
 		wantOK(t, used.lookUp(t.Context(), s.Client))
-		testkit.Eventually(t, "the use is recorded", func() bool { return must(s.Build(t.Context(), used.id())).LastUsedAt.After(then.Add(time.Hour)) })
+		testkit.Eventually(t, "the use is recorded", func() bool {
+			return testkit.Must(s.Build(t.Context(), used.id())).LastUsedAt.After(then.Add(time.Hour))
+		})
 
 		wantCommand(t, s, false, "prune", "WHEREFROM_RETENTION")
 		wantCommand(t, s, true, "prune --unused-for 101d", "deleted: 0")
@@ -208,7 +210,7 @@ func TestCollectionBesideUploads(t *testing.T) {
 			case <-done:
 				return
 			case <-time.After(pause):
-				must(st.CollectOriginals(t.Context(), 0))
+				testkit.Must(st.CollectOriginals(t.Context(), 0))
 			}
 		}
 	})
@@ -245,14 +247,14 @@ func TestVerifyFindsAndMends(t *testing.T) {
 
 	// The same size, so that only the hash tells.
 	other := shop(9).file(t, "shop")
-	check(st.Blobs.Put(t.Context(), store.OriginalKey(hashOf(shop(1).file(t, "shop"))), bytes.NewReader(other), int64(len(other))))
-	check(st.Blobs.Delete(t.Context(), store.OriginalKey(hashOf(shop(2).file(t, "shop")))))
-	check(st.Blobs.Put(t.Context(), store.SourceKey(hashOf([]byte(sourceText))), strings.NewReader("x"), 1))
+	testkit.Check(st.Blobs.Put(t.Context(), store.OriginalKey(hashOf(shop(1).file(t, "shop"))), bytes.NewReader(other), int64(len(other))))
+	testkit.Check(st.Blobs.Delete(t.Context(), store.OriginalKey(hashOf(shop(2).file(t, "shop")))))
+	testkit.Check(st.Blobs.Put(t.Context(), store.SourceKey(hashOf([]byte(sourceText))), strings.NewReader("x"), 1))
 	backend.SQL(t, `UPDATE saved_reports SET stacks = set_byte(stacks, 30, get_byte(stacks, 30) # 1)`)
 	wantCommand(t, s, false, "verify", "faults: 4", shop(1).id()+" has changed", shop(2).id()+" is missing", "/src/shop.c has changed", "cannot be read")
 	// The command sends only what the server says that it lacks.
 	path := filepath.Join(t.TempDir(), "shop")
-	check(os.WriteFile(path, shop(1).file(t, "shop"), 0o600))
+	testkit.Check(os.WriteFile(path, shop(1).file(t, "shop"), 0o600))
 	wantCommand(t, s, true, "upload "+path)
 	wantOK(t, shop(2).upload(t, s.Client, true))
 	addSource(t, s, 1)

@@ -106,7 +106,7 @@ func TestEmbeddedServerKilled(t *testing.T) {
 	s.Kill()
 	leftovers := []string{filepath.Join(s.DataDir, "spool", "1"), filepath.Join(s.DataDir, "objects", "partial", "2")}
 	for _, path := range leftovers {
-		check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)))
+		testkit.Check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)))
 	}
 	s.Start()
 	for _, path := range leftovers {
@@ -151,7 +151,7 @@ func TestIndexerKilled(t *testing.T) {
 	}
 	wantOK(t, uploadKilling(1, 1))
 	wantProblem(t, uploadKilling(2, 100), 422, "ended 3 times")
-	builds := must(s.Builds(t.Context(), model.BuildFilter{})).Builds
+	builds := testkit.Must(s.Builds(t.Context(), model.BuildFilter{})).Builds
 	if builds[0].State != model.StateFailed || !strings.Contains(builds[0].Error, "killed") || builds[1].State != model.StateReady {
 		t.Errorf("got %+v; want one build failed with its reason, and one ready", builds)
 	}
@@ -169,7 +169,7 @@ func TestFileThatKillsWorkersIsGivenUp(t *testing.T) {
 		backend.SQL(t, `UPDATE builds SET due_at = now()`) // spares the wait for the lease
 	}
 	worker.Start()
-	build := must(api.AwaitBuild(t.Context(), string(must(api.Builds(t.Context(), model.BuildFilter{})).Builds[0].ID)))
+	build := testkit.Must(api.AwaitBuild(t.Context(), string(testkit.Must(api.Builds(t.Context(), model.BuildFilter{})).Builds[0].ID)))
 	if build.State != model.StateFailed || !strings.Contains(build.Error, "died 5 times") {
 		t.Fatalf("got %s %q, want it failed with the reason", build.State, build.Error)
 	}

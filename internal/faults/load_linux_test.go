@@ -20,17 +20,17 @@ import (
 
 // begin sends a request's header, which promises a body of this size.
 func begin(t *testing.T, s *testkit.Server, line string, size int64) net.Conn {
-	conn := must(net.Dial("tcp", strings.TrimPrefix(s.URL, "http://")))
+	conn := testkit.Must(net.Dial("tcp", strings.TrimPrefix(s.URL, "http://")))
 	t.Cleanup(func() { _ = conn.Close() })
-	check(conn.SetDeadline(time.Now().Add(time.Minute)))
+	testkit.Check(conn.SetDeadline(time.Now().Add(time.Minute)))
 	fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n", line, s.Token, size)
 	return conn
 }
 
 func wantAnswer(t *testing.T, conn net.Conn, status int, word string) {
 	t.Helper()
-	response := must(http.ReadResponse(bufio.NewReader(conn), nil))
-	if body := must(io.ReadAll(response.Body)); response.StatusCode != status || !bytes.Contains(body, []byte(word)) {
+	response := testkit.Must(http.ReadResponse(bufio.NewReader(conn), nil))
+	if body := testkit.Must(io.ReadAll(response.Body)); response.StatusCode != status || !bytes.Contains(body, []byte(word)) {
 		t.Errorf("got %s %s, want %d with %q", response.Status, body, status, word)
 	}
 }
@@ -47,8 +47,8 @@ func TestClientsThatHangUpOrTrickle(t *testing.T) {
 	file := shop(1).file(t, "shop")
 
 	gone := begin(t, s, "PUT /api/v1/artifacts/shop", int64(len(file))+1)
-	must(gone.Write(file))
-	check(gone.Close())
+	testkit.Must(gone.Write(file))
+	testkit.Check(gone.Close())
 
 	trickling := begin(t, s, "PUT /api/v1/artifacts/shop", int64(len(file)))
 	go func() {
@@ -71,16 +71,16 @@ func TestClientsThatHangUpOrTrickle(t *testing.T) {
 	// A slow client that keeps up the pace may take longer than the timeout.
 	const steps, step = 16, 128 << 10
 	steady := begin(t, s, "PUT /api/v1/artifacts/shop", int64(len(file))+steps*step)
-	must(steady.Write(file))
+	testkit.Must(steady.Write(file))
 	for range steps {
 		time.Sleep(100 * time.Millisecond)
-		must(steady.Write(make([]byte, step)))
+		testkit.Must(steady.Write(make([]byte, step)))
 	}
 	wantAnswer(t, steady, 201, "ready")
 
 	// This one never reads its answer.
 	batch := `{"addresses":[` + strings.Repeat(`"40113a",`, 100_000) + `0]}`
-	must(io.WriteString(begin(t, s, "POST /api/v1/builds/"+shop(1).id()+"/resolve", int64(len(batch))), batch))
+	testkit.Must(io.WriteString(begin(t, s, "POST /api/v1/builds/"+shop(1).id()+"/resolve", int64(len(batch))), batch))
 	awaitRunning(t, s, 1)
 	awaitRunning(t, s, 0)
 }
@@ -103,7 +103,7 @@ func TestOverloadIsShed(t *testing.T) {
 	wantCommand(t, s, true, "health", "ready")
 
 	for _, conn := range holding {
-		check(conn.Close())
+		testkit.Check(conn.Close())
 	}
 	awaitRunning(t, s, 0)
 	wantOK(t, shop(2).upload(t, s.Client, true))
@@ -112,8 +112,8 @@ func TestOverloadIsShed(t *testing.T) {
 func gzipped(content []byte) []byte {
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
-	must(packer.Write(content))
-	check(packer.Close())
+	testkit.Must(packer.Write(content))
+	testkit.Check(packer.Close())
 	return packed.Bytes()
 }
 
@@ -122,13 +122,13 @@ func TestLimitsHoldUnderAMemoryCap(t *testing.T) {
 	s := testkit.Serve(t, testkit.Backend{}, "WHEREFROM_MAX_INFLATED=32MiB")
 	wantOK(t, shop(1).upload(t, s.Client, true))
 	const memoryCap = 1 << 30
-	check(unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil))
+	testkit.Check(unix.Prlimit(s.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil))
 
 	wantAnswer(t, begin(t, s, "PUT /api/v1/artifacts/huge", 16<<30+1), 413, "WHEREFROM_MAX_UPLOAD")
 	wantAnswer(t, begin(t, s, "POST /api/v1/reports", 16<<30+1), 413, "WHEREFROM_MAX_REPORT")
 	wantAnswer(t, begin(t, s, "POST /api/v1/stacks", 1<<30), 413, "WHEREFROM_MAX_ADDRESSES")
 	log := begin(t, s, "POST /api/v1/reports", 64<<20+1)
-	must(io.WriteString(log, strings.Repeat("a line of a log\n", 1000)))
+	testkit.Must(io.WriteString(log, strings.Repeat("a line of a log\n", 1000)))
 	wantAnswer(t, log, 413, "WHEREFROM_MAX_TEXT_REPORT")
 
 	nested := shop(2).file(t, "shop")

@@ -34,17 +34,6 @@ func TestMain(m *testing.M) {
 	testkit.Main(m)
 }
 
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
 // shop is the sample program with an ID and a function name of its own, so that an answer from another build shows.
 type shop int
 
@@ -59,7 +48,7 @@ func (s shop) file(t testing.TB, name string) []byte {
 	if !ok {
 		sample, _ = samples.LoadOrStore(name, testkit.Sample(t, name))
 	}
-	content := bytes.ReplaceAll(sample.([]byte), must(hex.DecodeString(testkit.ShopID)), must(hex.DecodeString(s.id())))
+	content := bytes.ReplaceAll(sample.([]byte), testkit.Must(hex.DecodeString(testkit.ShopID)), testkit.Must(hex.DecodeString(s.id())))
 	return bytes.ReplaceAll(content, []byte("total\x00"), []byte(s.function()+"\x00"))
 }
 
@@ -128,11 +117,11 @@ func wantProblem(t *testing.T, err error, status int, word string) {
 
 // send makes a request with the admin token, and returns the response with its body.
 func send(t testing.TB, s *testkit.Server, method, path string, body io.Reader) (*http.Response, string) {
-	request := must(http.NewRequestWithContext(t.Context(), method, s.URL+path, body))
+	request := testkit.Must(http.NewRequestWithContext(t.Context(), method, s.URL+path, body))
 	request.Header.Set("Authorization", "Bearer "+s.Token)
-	response := must(http.DefaultClient.Do(request))
+	response := testkit.Must(http.DefaultClient.Do(request))
 	defer response.Body.Close()
-	return response, string(must(io.ReadAll(response.Body)))
+	return response, string(testkit.Must(io.ReadAll(response.Body)))
 }
 
 // wantRetry checks that a request is told to come back, and of no host.
@@ -162,7 +151,7 @@ func wantCommand(t *testing.T, s *testkit.Server, succeed bool, args string, wor
 func metric(t testing.TB, s *testkit.Server, name string, labels ...string) (sum float64) {
 	_, text := send(t, s, "GET", "/metrics", nil)
 	parser := expfmt.NewTextParser(prometheus.LegacyValidation)
-	family := must(parser.TextToMetricFamilies(strings.NewReader(text)))[name]
+	family := testkit.Must(parser.TextToMetricFamilies(strings.NewReader(text)))[name]
 	if family == nil {
 		t.Fatalf("there is no metric %s in:\n%s", name, text)
 	}
@@ -183,11 +172,11 @@ func metric(t testing.TB, s *testkit.Server, name string, labels ...string) (sum
 // indexers returns the process IDs of a server's children.
 func indexers(s *testkit.Server) (pids []int) {
 	child := []byte(" " + strconv.Itoa(s.PID()) + " ")
-	for _, path := range must(filepath.Glob("/proc/[0-9]*/stat")) {
+	for _, path := range testkit.Must(filepath.Glob("/proc/[0-9]*/stat")) {
 		stat, _ := os.ReadFile(path)
 		// After the name come the state and the parent.
 		if rest := stat[bytes.LastIndexByte(stat, ')')+1:]; len(rest) > 2 && rest[1] != 'Z' && bytes.HasPrefix(rest[2:], child) {
-			pids = append(pids, must(strconv.Atoi(filepath.Base(filepath.Dir(path)))))
+			pids = append(pids, testkit.Must(strconv.Atoi(filepath.Base(filepath.Dir(path)))))
 		}
 	}
 	return pids
@@ -195,8 +184,8 @@ func indexers(s *testkit.Server) (pids []int) {
 
 // memory returns VmRSS or VmHWM of a server.
 func memory(s *testkit.Server, field string) model.Size {
-	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.PID())))
-	return model.Size(must(strconv.Atoi(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1])))) << 10
+	status := testkit.Must(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.PID())))
+	return model.Size(testkit.Must(strconv.Atoi(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1])))) << 10
 }
 
 func filesIn(dir string) (files []string) {

@@ -28,7 +28,7 @@ func TestPostgresRestarted(t *testing.T) {
 	backend, postgres := testkit.PostgresAndS3(t), testkit.OwnPostgres(t)
 	backend.DatabaseURL = strings.Replace(postgres.URL(), "@", ":"+password+"@", 1)
 	s := testkit.Serve(t, backend, "WHEREFROM_LOG_LEVEL=debug")
-	reader := must(s.CreateToken(t.Context(), "reader", model.ScopeRead))
+	reader := testkit.Must(s.CreateToken(t.Context(), "reader", model.ScopeRead))
 	uploads := survivors{}
 	for build := range shop(6) {
 		wantOK(t, build.upload(t, s.Client, false))
@@ -114,7 +114,7 @@ func TestFullDisk(t *testing.T) {
 	s := testkit.Serve(t, testkit.Backend{})
 	wantOK(t, shop(1).upload(t, s.Client, true))
 	leaveRoom := func(size uint64) {
-		check(unix.Prlimit(s.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
+		testkit.Check(unix.Prlimit(s.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
 	}
 	// First the upload does not fit; then it does, and the database cannot grow.
 	for _, room := range []uint64{4 << 10, 32 << 10} {

@@ -55,7 +55,7 @@ func TestConcurrentUploadsEndInOneIndex(t *testing.T) {
 	uploads.Wait()
 	for build := range shop(builds) {
 		// The debug file is compressed, and so keeps the name total.
-		merged := must(replicas[0].AwaitBuild(t.Context(), build.id()))
+		merged := testkit.Must(replicas[0].AwaitBuild(t.Context(), build.id()))
 		if len(merged.Artifacts) != 2 || merged.FramePointers == nil {
 			t.Errorf("got %+v; want both files, and what only the executable tells", merged)
 		}
@@ -112,10 +112,10 @@ func TestMetricsAndRequestIDs(t *testing.T) {
 		t.Errorf("the log lacks the request ID %q", id)
 	}
 	for given, kept := range map[string]bool{"edge-41": true, `a" b`: false} {
-		request := must(http.NewRequest("GET", s.URL+"/metrics", nil))
+		request := testkit.Must(http.NewRequest("GET", s.URL+"/metrics", nil))
 		request.Header.Set("X-Request-Id", given)
-		response := must(http.DefaultClient.Do(request))
-		check(response.Body.Close())
+		response := testkit.Must(http.DefaultClient.Do(request))
+		testkit.Check(response.Body.Close())
 		if got := response.Header.Get("X-Request-Id"); response.StatusCode != 401 || (got == given) != kept {
 			t.Errorf("without a token and with the ID %q: got %s and the ID %q", given, response.Status, got)
 		}
@@ -128,18 +128,18 @@ func TestTLS(t *testing.T) {
 	issuer.Close()
 	pair, path := issuer.TLS.Certificates[0], filepath.Join(t.TempDir(), "pair.pem")
 	write := func(chain ...[]byte) {
-		content := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))})
+		content := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: testkit.Must(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))})
 		for _, certificate := range chain {
 			content = append(content, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})...)
 		}
-		check(os.WriteFile(path, content, 0o600))
+		testkit.Check(os.WriteFile(path, content, 0o600))
 	}
 	write(pair.Certificate[0])
 	s := testkit.Serve(t, testkit.Backend{}, "WHEREFROM_TLS_CERT="+path, "WHEREFROM_TLS_KEY="+path)
 	connect := func() *tls.ConnectionState {
 		defer issuer.Client().CloseIdleConnections()
-		response := must(issuer.Client().Get(s.URL + "/readyz"))
-		if check(response.Body.Close()); response.StatusCode != 200 || response.TLS == nil {
+		response := testkit.Must(issuer.Client().Get(s.URL + "/readyz"))
+		if testkit.Check(response.Body.Close()); response.StatusCode != 200 || response.TLS == nil {
 			t.Fatalf("got %s from %s", response.Status, s.URL)
 		}
 		return response.TLS

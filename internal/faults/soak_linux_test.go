@@ -35,10 +35,10 @@ var (
 // seed stores builds as an upload does, but without a request or a process for each.
 func seed(t *testing.T, backend testkit.Backend, count int) {
 	st, dir := openStore(t, backend, t.TempDir()), t.TempDir()
-	stop := must(st.StartWorkers(4, func(ctx context.Context, task *store.Task) error {
+	stop := testkit.Must(st.StartWorkers(4, func(ctx context.Context, task *store.Task) error {
 		var out bytes.Buffer
-		summary := must(formats.Index(&out, []string{filepath.Join(dir, string(task.BuildID))}, formats.Options{}))
-		file := must(index.OpenFile(bytes.NewReader(out.Bytes()), int64(out.Len())))
+		summary := testkit.Must(formats.Index(&out, []string{filepath.Join(dir, string(task.BuildID))}, formats.Options{}))
+		file := testkit.Must(index.OpenFile(bytes.NewReader(out.Bytes()), int64(out.Len())))
 		return st.Finish(ctx, task, store.Outcome{Index: file, FormatVersion: index.FormatVersion, Contents: model.ContentsOf(&summary, int64(out.Len()))})
 	}))
 	defer stop()
@@ -48,17 +48,17 @@ func seed(t *testing.T, backend testkit.Backend, count int) {
 		seeding.Go(func() error {
 			content := build.file(t, "shop")
 			file := store.NewFile{
-				Name: "shop", SHA256: hashOf(content), Size: int64(len(content)), Identities: must(formats.Identify(content)),
+				Name: "shop", SHA256: hashOf(content), Size: int64(len(content)), Identities: testkit.Must(formats.Identify(content)),
 				Labels: model.Labels{Project: fmt.Sprint("project", build/10), Version: fmt.Sprint(build)},
 			}
-			check(os.WriteFile(filepath.Join(dir, build.id()), content, 0o600))
-			check(st.PutOriginal(t.Context(), file.SHA256, bytes.NewReader(content), file.Size))
+			testkit.Check(os.WriteFile(filepath.Join(dir, build.id()), content, 0o600))
+			testkit.Check(st.PutOriginal(t.Context(), file.SHA256, bytes.NewReader(content), file.Size))
 			_, err := st.AddFile(t.Context(), file)
 			return err
 		})
 	}
-	check(seeding.Wait())
-	for must(st.Backlog(t.Context())) != (store.Backlog{}) {
+	testkit.Check(seeding.Wait())
+	for testkit.Must(st.Backlog(t.Context())) != (store.Backlog{}) {
 		time.Sleep(200 * time.Millisecond)
 	}
 }

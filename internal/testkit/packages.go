@@ -26,22 +26,16 @@ func Samples(t testing.TB, folder string, names ...string) (entries []Entry) {
 }
 
 // Writing to memory fails only for a header that the test got wrong.
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
 // Tar returns a tar archive.
 func Tar(entries ...Entry) []byte {
 	var out bytes.Buffer
 	archive := tar.NewWriter(&out)
 	for _, entry := range entries {
-		check(archive.WriteHeader(&tar.Header{Name: entry.Name, Size: int64(len(entry.Content)), Mode: 0o644}))
+		Check(archive.WriteHeader(&tar.Header{Name: entry.Name, Size: int64(len(entry.Content)), Mode: 0o644}))
 		_, err := archive.Write(entry.Content)
-		check(err)
+		Check(err)
 	}
-	check(archive.Close())
+	Check(archive.Close())
 	return out.Bytes()
 }
 
@@ -51,11 +45,11 @@ func Zip(entries ...Entry) []byte {
 	archive := zip.NewWriter(&out)
 	for _, entry := range entries {
 		file, err := archive.Create(entry.Name)
-		check(err)
+		Check(err)
 		_, err = file.Write(entry.Content)
-		check(err)
+		Check(err)
 	}
-	check(archive.Close())
+	Check(archive.Close())
 	return out.Bytes()
 }
 
@@ -64,8 +58,8 @@ func Gzip(content []byte) []byte {
 	var out bytes.Buffer
 	compressor := gzip.NewWriter(&out)
 	_, err := compressor.Write(content)
-	check(err)
-	check(compressor.Close())
+	Check(err)
+	Check(compressor.Close())
 	return out.Bytes()
 }
 
@@ -85,8 +79,8 @@ func Folder(t testing.TB, entries ...Entry) string {
 	dir := t.TempDir()
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name)
-		check(os.MkdirAll(filepath.Dir(path), 0o755))
-		check(os.WriteFile(path, entry.Content, 0o755))
+		Check(os.MkdirAll(filepath.Dir(path), 0o755))
+		Check(os.WriteFile(path, entry.Content, 0o755))
 	}
 	return dir
 }

@@ -60,6 +60,20 @@ func TestOrderAndCoresDoNotChangeTheIndex(t *testing.T) {
 	}
 }
 
+func TestReleasingLosesNoBytes(t *testing.T) {
+	content, path := bytes.Repeat([]byte("mapped"), 100_000), filepath.Join(t.TempDir(), "file")
+	testkit.Check(os.WriteFile(path, content, 0o600))
+	m := testkit.Must(formats.Map(path))
+	defer m.Close()
+	inflated := bytes.Clone(content)
+	for _, data := range [][]byte{m.Data, m.Data[5000:500_000], nil, inflated} {
+		m.Release(data)
+	}
+	if !bytes.Equal(m.Data, content) || !bytes.Equal(inflated, content) {
+		t.Error("the bytes have changed")
+	}
+}
+
 func TestHalvesOfABuildMerge(t *testing.T) {
 	stripped := oracle.Locate(t, oracle.Load(t, write(t, "shop.stripped")...), testkit.ShopInlined)
 	if stripped.Status != symbolize.StatusNoTables || !strings.Contains(stripped.Hint, "-g") {

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"github.com/wherefrom/wherefrom/internal/testkit"
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/index"
 )
@@ -206,6 +207,23 @@ func TestALookupFetchesLittleAndOnce(t *testing.T) {
 	if source.trips != 2 || source.blocks > 5 || source.Len() < 50 {
 		t.Errorf("fetched %d of %d blocks in %d round trips", source.blocks, source.Len(), source.trips)
 	}
+}
+
+func TestTheCacheCountsWhatAnswersLeaveInIt(t *testing.T) {
+	data, cache := finish(t, large()), index.NewCache(1<<30)
+	file := must(index.OpenFile(bytes.NewReader(data), int64(len(data))))(t)
+	queries := make([]index.Query, functionCount)
+	for i := range queries {
+		queries[i].Address = symbolize.Address(i * functionSize)
+	}
+	results := must(must(index.Open(file.Directory(), file, cache))(t).Resolve(t.Context(), queries))(t)
+	var answers []byte
+	testkit.Eventually(t, "the blocks are counted", func() bool { return cache.Stats().Bytes > 0 })
+	before := cache.Stats().Bytes
+	for i, q := range queries {
+		answers = results.AppendJSON(answers, i, q.Address)
+	}
+	testkit.Eventually(t, "the answers are counted", func() bool { return cache.Stats().Bytes > before+uint64(len(answers)) })
 }
 
 func TestRecords(t *testing.T) {
