@@ -12,9 +12,11 @@ import (
 // and follows no call, so what places a stack's images would say nothing here.
 func (s *space) placeByBands(ctx context.Context, walks []*walk) error {
 	var addresses []symbolize.Address
+	number := 0 // a heap profile is of one process
 	for _, w := range walks {
 		if len(w.raw.Series) > 0 && len(w.steps) == 1 {
 			addresses, w.trace.layout = append(addresses, w.steps[0].Address), appendBand
+			number = w.raw.Process
 		}
 	}
 	slices.Sort(addresses)
@@ -28,7 +30,8 @@ func (s *space) placeByBands(ctx context.Context, walks []*walk) error {
 			}
 		}
 	}
-	strays := slices.DeleteFunc(addresses, func(a symbolize.Address) bool { return a == 0 || s.find(a) != nil })
+	clear(s.searched)
+	strays := slices.DeleteFunc(addresses, func(a symbolize.Address) bool { return a == 0 || s.in(number).find(a) != nil })
 	if len(strays) > 0 && len(s.warnings) == before {
 		s.warn("%d bands are in none of the builds that were named; if the program is linked dynamically, upload and name its Haskell libraries too", len(strays))
 	}

@@ -50,18 +50,23 @@ func (s *space) inferBases(ctx context.Context, walks []*walk) error {
 		byProcess[w.raw.Process] = append(byProcess[w.raw.Process], w)
 	}
 	budget := maxAllTries
+	placed := map[int][]*loadedImage{} // here, and so not yet in s.searched
+	defer clear(s.searched)
 	for _, m := range s.images {
 		if m.placed || !m.InferBase || m.build == nil {
 			continue
 		}
-		clues, site, offsets := s.cluesTo(m, byProcess[m.Process])
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		clues, site, offsets := s.cluesTo(m, byProcess[m.Process], placed[m.Process])
 		code := m.summary().Code
 		inCode := func(c clue) bool { return code.Contains(c.address) }
 		switch {
 		case len(clues) == 0:
 			continue
 		case len(m.segments()) == 0, !offsets && slices.ContainsFunc(clues, inCode):
-			m.placed = true // they are link-time addresses
+			m.placed, placed[m.Process] = true, append(placed[m.Process], m) // they are link-time addresses
 			continue
 		case budget <= 0:
 			s.warn("there are too many stacks with no load address to infer them all; send fewer at a time")
@@ -71,7 +76,9 @@ func (s *space) inferBases(ctx context.Context, walks []*walk) error {
 		if m.bias, m.placed, err = m.inferBias(ctx, clues, site, &budget); err != nil {
 			return err
 		}
-		m.inferred = m.placed
+		if m.inferred = m.placed; m.placed {
+			placed[m.Process] = append(placed[m.Process], m)
+		}
 		switch program := m.Name == "" || slices.ContainsFunc(clues, func(c clue) bool { return c.certain }); {
 		case m.placed && !offsets:
 			s.warn("the report does not say where %s was loaded; its base was inferred to be %s, the one place where the addresses fit", cmp.Or(m.build.Name, m.Title()), m.bias+extent(m.segments()).Start)
@@ -87,7 +94,7 @@ func (s *space) inferBases(ctx context.Context, walks []*walk) error {
 
 // cluesTo lists the addresses that name the image or lie in no other. File offsets serve too, as they
 // also differ from link-time addresses by whole pages.
-func (s *space) cluesTo(m *loadedImage, walks []*walk) (clues []clue, site symbolize.Span, offsets bool) {
+func (s *space) cluesTo(m *loadedImage, walks []*walk, placed []*loadedImage) (clues []clue, site symbolize.Span, offsets bool) {
 	seen := map[symbolize.Address]bool{0: true}
 	for _, w := range walks {
 		site = cmp.Or(site, w.raw.Site)
@@ -104,7 +111,11 @@ func (s *space) cluesTo(m *loadedImage, walks []*walk) (clues []clue, site symbo
 				continue
 			}
 			seen[c.address] = true
-			if _, taken := findAmong(s.processes[m.Process], c.address); c.certain || !taken {
+			takes := func(other *loadedImage) bool {
+				holds, known := other.holds(c.address)
+				return holds && known
+			}
+			if c.certain || !s.in(m.Process).claimOn(c.address).known && !slices.ContainsFunc(placed, takes) {
 				if clues = append(clues, c); len(clues) == maxClues {
 					return clues, site, offsets
 				}

@@ -15,7 +15,7 @@ func (s *space) decodeCostCentres(ctx context.Context, raw *Stack, trace *Trace)
 	for i, address := range raw.CostCentres {
 		queries[i].Address = address
 	}
-	if trace.Entries, err = s.locate(ctx, queries); err != nil {
+	if trace.Entries, err = s.locate(ctx, s.in(raw.Process), queries); err != nil {
 		return err
 	}
 	strays := 0
@@ -34,7 +34,7 @@ func (s *space) decodeCostCentres(ctx context.Context, raw *Stack, trace *Trace)
 
 func (s *space) decodeCostCentreIDs(ctx context.Context, raw *Stack, trace *Trace) error {
 	trace.Entries = make([]Entry, len(raw.CostCentreIDs))
-	m, status := s.findNumbered()
+	m, status := findNumbered(s.processes[raw.Process])
 	if m == nil {
 		for i := range trace.Entries {
 			trace.Entries[i].Status = status
@@ -52,7 +52,7 @@ func (s *space) decodeCostCentreIDs(ctx context.Context, raw *Stack, trace *Trac
 			queries = append(queries, index.Query{Address: address + m.bias})
 		}
 	}
-	found, err := s.locate(ctx, queries)
+	found, err := s.locate(ctx, s.in(raw.Process), queries)
 	if err != nil {
 		return err
 	}
@@ -68,9 +68,9 @@ func (s *space) decodeCostCentreIDs(ctx context.Context, raw *Stack, trace *Trac
 }
 
 // findNumbered gives the image whose cost centres have ids, or else the status that says best why there is none.
-func (s *space) findNumbered() (*loadedImage, symbolize.Status) {
+func findNumbered(images []*loadedImage) (*loadedImage, symbolize.Status) {
 	status := symbolize.StatusNoTables
-	for _, m := range s.images {
+	for _, m := range images {
 		if m.build == nil {
 			status = m.status
 		} else if ghc.OpenCostCentres(m.build.Index).HasIDs() {
@@ -88,7 +88,7 @@ func (s *space) layOutCostCentres(ctx context.Context, trace *Trace) error {
 		if _, seen := placeholders[e.Address]; seen || len(e.Frames) == 0 || e.Frames[0].Span.Line != 0 {
 			continue
 		}
-		m := s.find(e.Address)
+		m := s.images[e.Image-1]
 		text, err := ghc.OpenCostCentres(m.build.Index).Placeholder(ctx, e.Address-m.bias)
 		if err != nil {
 			return err

@@ -37,6 +37,7 @@ const (
 // A ghcWalk splits one stack's words into frames.
 type ghcWalk struct {
 	space   *space
+	process *process
 	words   []symbolize.Address
 	payload []PayloadWord // one for each word, which the frames share out
 	layouts map[*loadedImage]*ghc.Layouts
@@ -44,7 +45,7 @@ type ghcWalk struct {
 }
 
 func (s *space) decodeGHCWords(ctx context.Context, raw *Stack, trace *Trace) error {
-	w := &ghcWalk{space: s, words: raw.GHCWords, payload: make([]PayloadWord, len(raw.GHCWords)), layouts: map[*loadedImage]*ghc.Layouts{}}
+	w := &ghcWalk{space: s, process: s.in(raw.Process), words: raw.GHCWords, payload: make([]PayloadWord, len(raw.GHCWords)), layouts: map[*loadedImage]*ghc.Layouts{}}
 	if err := w.prefetch(ctx); err != nil {
 		return err
 	}
@@ -60,7 +61,7 @@ func (s *space) decodeGHCWords(ctx context.Context, raw *Stack, trace *Trace) er
 	for i := range w.frames {
 		queries[i] = index.Query{Address: w.words[w.frames[i].Word], Return: true}
 	}
-	if trace.Entries, err = s.locate(ctx, queries); err != nil {
+	if trace.Entries, err = s.locate(ctx, w.process, queries); err != nil {
 		return err
 	}
 	for i := range trace.Entries {
@@ -74,7 +75,7 @@ func (s *space) decodeGHCWords(ctx context.Context, raw *Stack, trace *Trace) er
 func (w *ghcWalk) prefetch(ctx context.Context) error {
 	inCode := map[*loadedImage][]uint64{}
 	for _, word := range w.words {
-		if m := w.space.find(word); m != nil && m.build != nil {
+		if m := w.process.find(word); m != nil && m.build != nil {
 			if w.layouts[m] == nil {
 				w.layouts[m] = ghc.OpenLayouts(m.build.Index)
 			}
@@ -121,7 +122,7 @@ const retFunFields = 2
 
 // layoutAt describes the frame that begins at a word, or else says why it cannot.
 func (w *ghcWalk) layoutAt(ctx context.Context, at int) (layout ghc.Layout, obstacle string, err error) {
-	m := w.space.find(w.words[at])
+	m := w.process.find(w.words[at])
 	switch {
 	case m == nil:
 		return layout, "it is in no image; list the program and its libraries, libHSrts among them, each with its load bias", nil
@@ -163,7 +164,7 @@ func (w *ghcWalk) addFrame(ctx context.Context, at int, layout ghc.Layout) error
 
 	payload[0].Field, payload[0].Kind = "size", PayloadPlain
 	payload[1].Field, payload[1].Kind = "function", PayloadPointer
-	if m := w.space.find(payload[1].Value); w.layouts[m] != nil {
+	if m := w.process.find(payload[1].Value); w.layouts[m] != nil {
 		arguments, found, err := w.layouts[m].Arguments(ctx, payload[1].Value-m.bias)
 		if found && arguments.Words == len(payload)-retFunFields {
 			classify(payload[retFunFields:], arguments)
@@ -221,11 +222,11 @@ func (w *ghcWalk) resolveClosures(ctx context.Context) error {
 	asked := map[symbolize.Address]int{}
 	for _, word := range w.payload {
 		closure := ghc.Untag(word.Value)
-		if _, seen := asked[closure]; word.Kind == PayloadPointer && !seen && w.layouts[w.space.find(closure)] != nil {
+		if _, seen := asked[closure]; word.Kind == PayloadPointer && !seen && w.layouts[w.process.find(closure)] != nil {
 			asked[closure], queries = len(queries), append(queries, index.Query{Address: closure})
 		}
 	}
-	closures, err := w.space.locate(ctx, queries)
+	closures, err := w.space.locate(ctx, w.process, queries)
 	if err != nil {
 		return err
 	}

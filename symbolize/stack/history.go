@@ -53,7 +53,7 @@ func (s *space) decodeEvents(ctx context.Context, raw *Stack, trace *Trace) erro
 		}
 		steps[len(steps)-1].Kind = StepCall
 	}
-	entries, err := s.locate(ctx, append(members, calls...))
+	entries, err := s.locate(ctx, s.in(raw.Process), append(members, calls...))
 	if err != nil {
 		return err
 	}

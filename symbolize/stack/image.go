@@ -25,6 +25,8 @@ type loadedImage struct {
 	inferred bool
 	system   bool
 	fit      *fit // shared by the images of one presumed build; nil for others
+
+	mapped *overlay[*Mapping] // nil unless the mappings are many
 }
 
 // Link turns a run-time address into a link-time address of the image's build. It is false if the image does not hold it.
@@ -131,7 +133,25 @@ func (m Mapping) isOf(s symbolize.Segment) (start symbolize.Address, same bool) 
 	return 0, false
 }
 
+// indexMappings spares each address a pass over all the mappings.
+func (m *loadedImage) indexMappings() {
+	const few = 16
+	if len(m.Mappings) <= few {
+		return
+	}
+	var layers []layer[*Mapping]
+	for i, mapping := range m.Mappings {
+		if mapping.Start < mapping.End {
+			layers = append(layers, layer[*Mapping]{mapping.Start, mapping.End, &m.Mappings[i]})
+		}
+	}
+	m.mapped = new(newOverlay(layers))
+}
+
 func (m *loadedImage) mappingAt(address symbolize.Address) *Mapping {
+	if m.mapped != nil {
+		return m.mapped.at(address)
+	}
 	for i := range m.Mappings {
 		if mapping := &m.Mappings[i]; mapping.Start <= address && address < mapping.End {
 			return mapping

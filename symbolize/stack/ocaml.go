@@ -17,7 +17,7 @@ func (s *space) decodeOCamlEntries(ctx context.Context, raw *Stack, trace *Trace
 	for i, entry := range raw.OCamlEntries {
 		queries[i] = index.Query{Address: symbolize.Address(entry) << 1, Return: true}
 	}
-	if trace.Entries, err = s.locate(ctx, queries); err != nil {
+	if trace.Entries, err = s.locate(ctx, s.in(raw.Process), queries); err != nil {
 		return err
 	}
 	strays := 0
@@ -42,8 +42,8 @@ func (s *space) isOCamlEntry(e *Entry) bool {
 	case ocaml.OriginEvents:
 		return true
 	case ocaml.Origin:
-		m := s.find(e.Address)
-		return m != nil && m.build != nil && !m.build.Index.Summary().Code.Contains(e.Address-m.bias-1)
+		m := s.images[e.Image-1]
+		return !m.build.Index.Summary().Code.Contains(e.Address - m.bias - 1)
 	}
 	return false
 }

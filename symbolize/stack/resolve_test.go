@@ -73,6 +73,30 @@ func TestEachRoleStepsBackAsOftenAsItMust(t *testing.T) {
 	}
 }
 
+// lastEntry resolves a request in which SHOP stands for the build's ID.
+func (l shopLibrary) lastEntry(t *testing.T, body string) stack.Entry {
+	t.Helper()
+	var request stack.Request
+	if err := json.Unmarshal([]byte(strings.ReplaceAll(body, "SHOP", testkit.ShopID)), &request); err != nil {
+		t.Fatal(err)
+	}
+	r, err := stack.Resolve(t.Context(), l, request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r.Stacks[0].Entries[len(r.Stacks[0].Entries)-1]
+}
+
+func TestEveryKindOfStackKeepsToItsProcess(t *testing.T) {
+	library := newShopLibrary(t)
+	for _, list := range []string{`"addresses": ["0x40115d"]`, `"cost_centres": ["0x40115d"]`, `"ocaml_entries": [2099375]`, `"events": [{"op": "enter", "id": "0x40115d"}]`} {
+		e := library.lastEntry(t, `{"images": [{"build_id": "SHOP", "process": 1}, {"build_id": "SHOP", "process": 2}], "stacks": [{"process": 2, `+list+`}]}`)
+		if e.Image != 2 {
+			t.Errorf("%s was sought in image %d", list, e.Image)
+		}
+	}
+}
+
 func TestBadFramesAreRefused(t *testing.T) {
 	library := newShopLibrary(t)
 	for _, raw := range []string{`{}`, `{"frames": [{"image": 3}]}`, `{"frames": [{"role": "near"}]}`, `{"frames": [{"link_address": "0x1"}]}`} {

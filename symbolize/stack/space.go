@@ -14,11 +14,12 @@ import (
 type space struct {
 	images    []*loadedImage
 	processes map[int][]*loadedImage
+	searched  map[int]*process
 	warnings  []string
 }
 
 func openSpace(ctx context.Context, library Library, images []Image) (*space, error) {
-	s := &space{processes: map[int][]*loadedImage{}}
+	s := &space{processes: map[int][]*loadedImage{}, searched: map[int]*process{}}
 	opened := map[string]loadedImage{"": {status: symbolize.StatusUnknownBuild}}
 	fits := map[*Build]*fit{}
 	for i, image := range images {
@@ -44,6 +45,7 @@ func openSpace(ctx context.Context, library Library, images []Image) (*space, er
 			}
 		}
 		m.place()
+		m.indexMappings()
 		s.images, s.processes[m.Process] = append(s.images, &m), append(s.processes[m.Process], &m)
 	}
 	return s, nil
@@ -72,28 +74,8 @@ func (s *space) warn(format string, args ...any) {
 	}
 }
 
-// find gives the image of a run-time address, or nil.
-func (s *space) find(address symbolize.Address) *loadedImage {
-	m, _ := findAmong(s.images, address)
-	return m
-}
-
-// findAmong also says whether the image is known to hold the address. Of images whose ends are unknown, the nearest below has it.
-func findAmong(images []*loadedImage, address symbolize.Address) (nearest *loadedImage, known bool) {
-	for _, m := range images {
-		holds, known := m.holds(address)
-		if holds && known {
-			return m, true
-		}
-		if holds && (nearest == nil || m.bias > nearest.bias) {
-			nearest = m
-		}
-	}
-	return nearest, false
-}
-
 // locate resolves queries about run-time addresses, with one lookup for each build.
-func (s *space) locate(ctx context.Context, queries []index.Query) ([]Entry, error) {
+func (s *space) locate(ctx context.Context, p *process, queries []index.Query) ([]Entry, error) {
 	frames := make([]Frame, len(queries))
 	for i, q := range queries {
 		if frames[i].Address = q.Address; q.Return {
@@ -101,7 +83,7 @@ func (s *space) locate(ctx context.Context, queries []index.Query) ([]Entry, err
 		}
 	}
 	w := newWalk(&Stack{Frames: frames}, &Trace{})
-	w.place(s, s.images)
+	w.place(s, p)
 	found, err := lookUp(ctx, []*walk{w})
 	if err != nil {
 		return nil, err

@@ -45,7 +45,7 @@ func (s *space) resolveWalks(ctx context.Context, walks []*walk) error {
 		return err
 	}
 	for _, w := range walks {
-		w.place(s, s.processes[w.raw.Process])
+		w.place(s, s.in(w.raw.Process))
 	}
 	if err := placeByName(ctx, walks); err != nil {
 		return err
@@ -69,13 +69,13 @@ func (s *space) resolveWalks(ctx context.Context, walks []*walk) error {
 }
 
 // place finds each frame's image, and its link-time address unless that takes a name.
-func (w *walk) place(s *space, images []*loadedImage) {
+func (w *walk) place(s *space, p *process) {
 	for i := range w.steps {
 		st := &w.steps[i]
 		if st.Image > 0 {
 			st.image = s.images[st.Image-1]
 		} else {
-			st.image = st.findImage(images)
+			st.image = st.findImage(p)
 		}
 		switch m := st.image; {
 		case m == nil || m.build == nil:
@@ -93,15 +93,15 @@ func (w *walk) place(s *space, images []*loadedImage) {
 	}
 }
 
-func (st *step) findImage(images []*loadedImage) *loadedImage {
-	m, known := findAmong(images, st.Address)
-	if m == nil && st.returns {
-		m, known = findAmong(images, st.Address-1) // the call was the image's last instruction
+func (st *step) findImage(p *process) *loadedImage {
+	c := p.claimOn(st.Address)
+	if c.image == nil && st.returns {
+		c = p.claimOn(st.Address - 1) // the call was the image's last instruction
 	}
-	if st.Known != nil && (!known || st.Address == 0) {
+	if st.Known != nil && (!c.known || st.Address == 0) {
 		return nil
 	}
-	return m
+	return c.image
 }
 
 // lookUp resolves each distinct place once, and leaves in each step where its answer is.

@@ -1,0 +1,81 @@
+package stack
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/wherefrom/wherefrom/symbolize"
+)
+
+// A process finds addresses among the images of one address space, as they were placed when it was made.
+type process struct {
+	claims overlay[claim]
+}
+
+// A claim is an image's on some addresses.
+type claim struct {
+	image *loadedImage
+	known bool // and not only possible
+}
+
+// in gives the process with a number. Whoever places an image clears s.searched.
+func (s *space) in(number int) *process {
+	if len(s.processes[number]) == 0 {
+		return noProcess
+	}
+	if s.searched[number] == nil {
+		s.searched[number] = newProcess(s.processes[number])
+	}
+	return s.searched[number]
+}
+
+var noProcess = newProcess(nil)
+
+// newProcess ranks the claims: the first image that is known to hold an address has it, or else the nearest below.
+func newProcess(images []*loadedImage) *process {
+	var known, possible []layer[claim]
+	for _, m := range images {
+		for _, mapping := range m.Mappings {
+			if mapping.Start < mapping.End {
+				known = append(known, layer[claim]{mapping.Start, mapping.End, claim{m, true}})
+			}
+		}
+		edges := m.edges()
+		for i, start := range edges {
+			holds, sure := m.holds(start)
+			switch l := (layer[claim]{start, edges[(i+1)%len(edges)], claim{m, sure}}); {
+			case holds && sure:
+				known = append(known, l)
+			case holds:
+				possible = append(possible, l)
+			}
+		}
+	}
+	slices.SortStableFunc(possible, func(a, b layer[claim]) int { return cmp.Compare(b.value.image.bias, a.value.image.bias) })
+	return &process{claims: newOverlay(append(known, possible...))}
+}
+
+// edges lists, in order, the addresses at which holds may change its answer for an image without mappings.
+func (m *loadedImage) edges() []symbolize.Address {
+	if len(m.Mappings) > 0 {
+		return nil
+	}
+	edges := append(make([]symbolize.Address, 0, 6), 0, m.bias)
+	if m.Start != nil {
+		edges = append(edges, *m.Start)
+	}
+	if m.End != nil {
+		edges = append(edges, *m.End)
+	}
+	if segments := m.segments(); len(segments) > 0 {
+		edges = append(edges, extent(segments).Start+m.bias, extent(segments).End+m.bias)
+	}
+	slices.Sort(edges)
+	return slices.Compact(edges)
+}
+
+// claimOn has no image if the address is in none.
+func (p *process) claimOn(address symbolize.Address) claim { return p.claims.at(address) }
+
+// find gives the image of a run-time address, or nil.
+func (p *process) find(address symbolize.Address) *loadedImage { return p.claimOn(address).image }
