@@ -47,7 +47,7 @@ func TestSearchAgreesWithAskingEveryImage(t *testing.T) {
 		address, want := near.Draw(t, "address"), claim{}
 		for _, m := range images {
 			if holds, known := m.holds(address); holds && !want.known && (known || want.image == nil || m.bias > want.image.bias) {
-				want = claim{m, known}
+				want = claim{image: m, known: known}
 			}
 		}
 		if got := newProcess(images).claimOn(address); got != want {

@@ -97,6 +97,20 @@ func TestEveryKindOfStackKeepsToItsProcess(t *testing.T) {
 	}
 }
 
+func TestAnAddressInTwoImagesGetsNoLine(t *testing.T) {
+	library := newShopLibrary(t)
+	for second, want := range map[string]symbolize.Status{
+		`"load_bias": "0x10"`:     symbolize.StatusUnmapped,
+		`"load_bias": "0x100000"`: symbolize.StatusOK,
+		`"name": "listed twice"`:  symbolize.StatusOK,
+	} {
+		e := library.lastEntry(t, `{"images": [{"build_id": "SHOP"}, {"build_id": "SHOP", `+second+`}], "stacks": [{"addresses": ["0x40115d"]}]}`)
+		if e.Status != want {
+			t.Errorf("%s: got %+v, want %s", second, e, want)
+		}
+	}
+}
+
 func TestBadFramesAreRefused(t *testing.T) {
 	library := newShopLibrary(t)
 	for _, raw := range []string{`{}`, `{"frames": [{"image": 3}]}`, `{"frames": [{"role": "near"}]}`, `{"frames": [{"link_address": "0x1"}]}`} {

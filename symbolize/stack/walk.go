@@ -22,9 +22,10 @@ type step struct {
 	link   symbolize.Address
 	linked bool // the image has a build, and link is the frame's place in it
 	// returns means that link is a return address. Until the roles are settled, it means that it may be one.
-	returns bool
-	signal  bool
-	answer  int32 // its place among the distinct locations
+	returns   bool
+	signal    bool
+	contested bool  // it has no image because several hold it
+	answer    int32 // its place among the distinct locations
 }
 
 func newWalk(raw *Stack, trace *Trace) *walk {
@@ -95,9 +96,10 @@ func (w *walk) place(s *space, p *process) {
 
 func (st *step) findImage(p *process) *loadedImage {
 	c := p.claimOn(st.Address)
-	if c.image == nil && st.returns {
+	if c.image == nil && !c.contested && st.returns {
 		c = p.claimOn(st.Address - 1) // the call was the image's last instruction
 	}
+	st.contested = c.contested
 	if st.Known != nil && (!c.known || st.Address == 0) {
 		return nil
 	}
@@ -154,6 +156,8 @@ func (w *walk) fill(found []symbolize.Location) {
 	for i := range w.steps {
 		st, e := &w.steps[i], &w.trace.Entries[i]
 		switch m := st.image; {
+		case st.contested:
+			e.Status, e.Hint = symbolize.StatusUnmapped, "several images hold this address; each needs its own load_bias or base"
 		case m == nil:
 			e.Status = symbolize.StatusUnmapped
 		case m.build == nil:
