@@ -48,6 +48,11 @@ func (s *space) inferBases(ctx context.Context, walks []*walk) error {
 	byProcess := map[int][]*walk{}
 	for _, w := range walks {
 		byProcess[w.raw.Process] = append(byProcess[w.raw.Process], w)
+		for i := range w.steps {
+			if f := w.steps[i].Frame; f.Offset != nil {
+				s.images[f.Image-1].byOffset = true
+			}
+		}
 	}
 	budget := maxAllTries
 	placed := map[int][]*loadedImage{} // here, and so not yet in s.searched
@@ -102,7 +107,8 @@ func (s *space) cluesTo(m *loadedImage, walks []*walk, placed []*loadedImage) (c
 			f := w.steps[i].Frame
 			c := clue{address: f.Address, frame: f, certain: f.Image == m.number, last: i+2 >= len(w.steps)}
 			switch {
-			case !c.certain && f.Image != 0, f.Link != nil, f.Symbol != nil, f.Offset != nil && m.summary().HasCode:
+			// A producer that gives offsets knew the mappings, so what it leaves without an image is not in this one.
+			case !c.certain && (f.Image != 0 || m.byOffset), f.Link != nil, f.Symbol != nil, f.Offset != nil && m.summary().HasCode:
 				continue
 			case f.Offset != nil:
 				c.address, offsets = symbolize.Address(*f.Offset), true

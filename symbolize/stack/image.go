@@ -23,6 +23,7 @@ type loadedImage struct {
 	placed bool // the bias is known
 
 	inferred bool
+	byOffset bool // some frame gives its place in the file
 	system   bool
 	fit      *fit // shared by the images of one presumed build; nil for others
 

@@ -82,6 +82,11 @@ func (m *loadedImage) unbounded() bool {
 	return m.build != nil && !m.InferBase && m.Start == nil && m.End == nil && len(m.Mappings) == 0
 }
 
+// atZero reports whether nothing moves the image from address 0, where no process has one.
+func (m *loadedImage) atZero() bool {
+	return m.unbounded() && m.LoadBias == nil && m.Base == nil && len(m.segments()) > 0 && extent(m.segments()).Start == 0
+}
+
 func comparePlaces(a, b *loadedImage) int {
 	return cmp.Or(cmp.Compare(a.build.ID, b.build.ID), cmp.Compare(a.bias, b.bias))
 }

@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/ulikunitz/xz"
 
 	"github.com/wherefrom/wherefrom/internal/testkit"
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -107,6 +109,37 @@ func TestAnAddressInTwoImagesGetsNoLine(t *testing.T) {
 		e := library.lastEntry(t, `{"images": [{"build_id": "SHOP"}, {"build_id": "SHOP", `+second+`}], "stacks": [{"addresses": ["0x40115d"]}]}`)
 		if e.Status != want {
 			t.Errorf("%s: got %+v, want %s", second, e, want)
+		}
+	}
+}
+
+// perf prints "[unknown]" for the words that a broken chain of frame pointers leads to.
+func TestAFrameInNoMappingDoesNotPlaceAnImage(t *testing.T) {
+	e := newShopLibrary(t).lastEntry(t, `{"images": [{"build_id": "SHOP", "infer_base": true}],
+		"stacks": [{"frames": [{"image": 1, "file_offset": 4445}, {"address": "0x40118b", "role": "return"}]}]}`)
+	if e.Status != symbolize.StatusUnmapped {
+		t.Errorf("got %+v", e)
+	}
+}
+
+func TestASmallNumberAmongOffsetsIsNoLinkTimeAddress(t *testing.T) {
+	data, err := os.ReadFile("../report/testdata/ledger/ledger.xz") // position-independent
+	if err != nil {
+		t.Fatal(err)
+	}
+	unpacked, err := xz.NewReader(bytes.NewReader(data))
+	if err == nil {
+		data, err = io.ReadAll(unpacked)
+	}
+	ix, loadErr := formats.LoadBytes(data)
+	if err = errors.Join(err, loadErr); err != nil {
+		t.Fatal(err)
+	}
+	library := shopLibrary{&stack.Build{ID: testkit.ShopID, Index: ix}}
+	for first, want := range map[string]symbolize.Status{`"file_offset": 5129`: symbolize.StatusUnmapped, `"address": "0x1409"`: symbolize.StatusOK} {
+		e := library.lastEntry(t, `{"images": [{"build_id": "SHOP"}], "stacks": [{"frames": [{"image": 1, `+first+`}, {"address": "0x14b3", "role": "return"}]}]}`)
+		if e.Status != want {
+			t.Errorf("after %s: got %+v, want %s", first, e, want)
 		}
 	}
 }

@@ -71,12 +71,13 @@ func (s *space) resolveWalks(ctx context.Context, walks []*walk) error {
 
 // place finds each frame's image, and its link-time address unless that takes a name.
 func (w *walk) place(s *space, p *process) {
+	byOffset := slices.ContainsFunc(w.steps, func(st step) bool { return st.Offset != nil })
 	for i := range w.steps {
 		st := &w.steps[i]
 		if st.Image > 0 {
 			st.image = s.images[st.Image-1]
-		} else {
-			st.image = st.findImage(p)
+		} else if st.image = st.findImage(p); byOffset && (st.contested || st.image != nil && st.image.atZero()) {
+			st.image, st.contested = nil, false // a small number that a broken chain of frame pointers led to
 		}
 		switch m := st.image; {
 		case m == nil || m.build == nil:
