@@ -113,8 +113,8 @@ func (f *Frame) PrepareJSON() (j FrameJSON) {
 // Len is the size of its text.
 func (j *FrameJSON) Len() int { return len(j.text) }
 
-// Touch reads some of its text, which brings that into the processor's cache.
-func (j *FrameJSON) Touch() byte {
+// Warm reads some of its text, which brings that into the processor's cache.
+func (j *FrameJSON) Warm() byte {
 	if j.text == "" {
 		return 0
 	}

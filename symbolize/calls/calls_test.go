@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/wherefrom/wherefrom/internal/testkit"
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/calls"
 	"github.com/wherefrom/wherefrom/symbolize/index"
@@ -84,6 +85,24 @@ func TestAnswersDoNotDependOnTheOtherAddresses(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestASkippedFunctionLeavesNoSites(t *testing.T) {
+	var job, all calls.Sites
+	for entry := symbolize.Address(0x100); entry <= 0x300; entry += 0x100 {
+		job.Begin(symbolize.Range{Start: entry, End: entry + 0x20})
+		job.Add(calls.Site{Caller: entry, Return: entry + 5})
+	}
+	all.Take(&job, func(code symbolize.Range) bool { return code.Start == 0x200 })
+	b := index.NewBuilder()
+	all.Write(b)
+	var out bytes.Buffer
+	testkit.Check(b.Finish(&out))
+	ix := testkit.Must(index.Load(bytes.NewReader(out.Bytes()), int64(out.Len())))
+	got := testkit.Must(calls.FollowCall(t.Context(), ix, []symbolize.Address{0x105, 0x205, 0x305}))
+	if want := []calls.Verdict{calls.Yes, calls.Unknown, calls.Yes}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }
 
 func TestTheOrderOfSitesDoesNotMatter(t *testing.T) {

@@ -42,10 +42,11 @@ func (s *Site) readTarget(c *cursor.Cursor) {
 
 // Sites collects a build's call sites, in any order. The zero value is empty.
 type Sites struct {
-	calls  []call
-	merged [][]call
-	tails  []Site
-	parts  []part
+	calls     []call
+	merged    [][]call
+	tails     []Site
+	parts     []part
+	functions []function
 }
 
 // A call is what is kept of a site that is no tail call, as a large program has millions.
@@ -71,12 +72,30 @@ func (s *Sites) AddPart(entry symbolize.Address, code symbolize.Range) {
 	s.parts = bulk.Append(s.parts, part{entry, code.End})
 }
 
-// Take moves all of other's sites here. It leaves other its memory.
-func (s *Sites) Take(other *Sites) {
-	s.merged = append(s.merged, slices.Clone(other.calls))
-	s.tails = append(bulk.Grow(s.tails, len(other.tails)), other.tails...)
-	s.parts = append(bulk.Grow(s.parts, len(other.parts)), other.parts...)
-	*other = Sites{calls: other.calls[:0], tails: other.tails[:0], parts: other.parts[:0]}
+// A function is where its sites begin in each list.
+type function struct {
+	code                symbolize.Range
+	calls, tails, parts int
+}
+
+// Begin says that the sites and parts to come are those of the function that is entered at this code.
+func (s *Sites) Begin(code symbolize.Range) {
+	s.functions = bulk.Append(s.functions, function{code, len(s.calls), len(s.tails), len(s.parts)})
+}
+
+// Take moves here the sites of the functions that other has begun, but for those to skip. It leaves other its memory.
+func (s *Sites) Take(other *Sites, skip func(symbolize.Range) bool) {
+	other.Begin(symbolize.Range{})
+	calls := make([]call, 0, len(other.calls))
+	for i, end := range other.functions[1:] {
+		if f := other.functions[i]; !skip(f.code) {
+			calls = append(calls, other.calls[f.calls:end.calls]...)
+			s.tails = append(bulk.Grow(s.tails, end.tails-f.tails), other.tails[f.tails:end.tails]...)
+			s.parts = append(bulk.Grow(s.parts, end.parts-f.parts), other.parts[f.parts:end.parts]...)
+		}
+	}
+	s.merged = append(s.merged, calls)
+	*other = Sites{calls: other.calls[:0], tails: other.tails[:0], parts: other.parts[:0], functions: other.functions[:0]}
 }
 
 // Write stores the sites.

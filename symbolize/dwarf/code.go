@@ -69,6 +69,7 @@ func (w *worker) isStrayed(f function) bool {
 
 func (w *worker) addFunction(f function) {
 	ranges := w.ranges[f.first:f.end]
+	w.sites.Begin(ranges[0])
 	var d declaration
 	d.gather(ref{w.unit, w.marks[f.mark].pos})
 	root := w.entries.Scope(index.NoScope, w.defineAt(&d, ranges[0].Start), index.Span{})

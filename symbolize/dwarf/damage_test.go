@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -90,6 +91,39 @@ func TestDamagedFileIsRefused(t *testing.T) {
 	info[len(info)-1]++
 	if _, err := formats.LoadBytes(compressed); !errors.Is(err, symbolize.ErrDamaged) || !strings.Contains(err.Error(), ".debug_info") {
 		t.Errorf("with a wrong checksum: got %v", err)
+	}
+}
+
+// Go's functions take their types from other units, which a file whose units stand alone does not keep.
+func TestGoUnitsThatStandAloneDoNotWaitForOthers(t *testing.T) {
+	const languageAt, langGo = 17, 0x16
+	files := testkit.Must(formats.Open(object.Input{Data: fixture(t, "gcc")}))
+	info := files[0].Section(".debug_info")
+	for unit := info.Data; len(unit) > 0; unit = unit[4+binary.LittleEndian.Uint32(unit):] {
+		unit[languageAt] = langGo
+	}
+	info.Data = bytes.Repeat(info.Data, 8<<20/len(info.Data))
+	b := index.NewBuilder()
+	err := dwarf.Read(b, object.NewProgram(files, nil, object.NewSymbolTable(testkit.Must(files[0].Symbols()))))
+	if b.Wait(); err != nil || !b.Summary.Lines || len(b.Summary.Hints) > 0 {
+		t.Errorf("got %v and %+v", err, b.Summary)
+	}
+}
+
+func TestAFalseInflatedSizeAllocatesLittle(t *testing.T) {
+	sound := testkit.ReadFixture(t, filepath.Join(build(t, "gcc -shared -fPIC -O2 -g -gz -flto plain.c -o prog"), "prog"))
+	for _, name := range []string{".debug_info", ".debug_str"} {
+		data := slices.Clone(sound)
+		stored := section(t, data, name)
+		claimed := uint64(len(stored)) * 20_000
+		binary.LittleEndian.PutUint64(stored[8:], claimed)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := formats.LoadBytes(data)
+		runtime.ReadMemStats(&after)
+		if allocated := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, symbolize.ErrDamaged) || allocated > claimed/2 {
+			t.Errorf("%s claims %d bytes: allocated %d, and got %v", name, claimed, allocated, err)
+		}
 	}
 }
 

@@ -89,10 +89,11 @@ func (r *reader) run(info *object.Section) error {
 	loading.Wait()
 
 	units, lines := feed.trail(), object.Trail{Releaser: r.file.Releaser, Data: r.main.line}
-	q := newQueue(feed.jobs, workers+1, r.builder, func(finished *result) {
+	q := newQueue(feed.jobs, workers, r.builder, func(finished *result) {
+		// Whether a worker knew that a function was taken depends on timing. Here it does not.
+		r.allSites.Take(&finished.sites, finished.entries.Taken)
 		r.builder.Add(finished.entries)
 		r.total.add(finished.tally)
-		r.allSites.Take(&finished.sites)
 		units.Reach(finished.infoEnd)
 		lines.Reach(finished.linesEnd)
 	})

@@ -45,7 +45,8 @@ func (s *source) startFeed(info *object.Section, workers int) *feed {
 	}
 	// A worker may wait for a later unit, so there must be room for every job.
 	most := content.Left()/jobSize + 1
-	f.jobs, f.linked, s.feeding = make(chan job, most), linksUnits(abbrev), true
+	f.jobs, f.linked = make(chan job, most), linksUnits(abbrev)
+	s.feeding = f.linked // else no unit is kept, and a worker that waited for one would hold up the feed for good
 	go func() {
 		defer close(f.jobs)
 		defer content.Close()
@@ -61,7 +62,7 @@ func (s *source) startFeed(info *object.Section, workers int) *feed {
 func (f *feed) run(content *object.SectionReader) (err error) {
 	var kept []byte
 	if f.linked && f.section.Compression != object.Uncompressed {
-		kept = make([]byte, 0, content.Left())
+		kept = make([]byte, 0, content.Plausible())
 	}
 	trail := f.trail()
 	for offset := uint64(0); content.Left() > 0; {
@@ -85,7 +86,8 @@ func (f *feed) run(content *object.SectionReader) (err error) {
 		if f.linked {
 			f.source.keep(j.units)
 			kept = j.data[len(j.data):]
-			trail.Reach(int(offset)) // nothing holds this loop back, so it may be far ahead of the workers
+			// Reading headers maps the pages around them, and this loop may be far ahead of the workers, who map them again.
+			trail.Reach(int(offset))
 		} else {
 			f.window.bytes += cap(j.data)
 		}
@@ -159,7 +161,8 @@ func (w *window) take() []byte {
 			return nil
 		}
 		buffer := <-w.free
-		if w.bytes -= cap(buffer); w.buffers <= w.least || w.bytes < windowBytes {
+		w.bytes -= cap(buffer)
+		if w.buffers <= w.least || w.bytes < windowBytes {
 			return buffer[:0]
 		}
 		w.buffers--

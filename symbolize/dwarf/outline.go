@@ -44,16 +44,19 @@ type outliner struct {
 	stack []level
 }
 
-// outlineWith gives the unit's outline. Its marks are good until the outliner's next use, and so is the rest
-// unless the unit is kept. Of Go's units, others need the marks too.
+// outlineWith gives the unit's outline. Unless the unit is kept, it is good until the outliner's next use. So
+// are the marks in any case, as only the unit's own worker reads them; but those of Go's units are read by all.
 func (u *unit) outlineWith(o *outliner) *outline {
 	u.outlined.Do(func() {
 		borrowed := o != nil
 		if !borrowed {
 			o = new(outliner)
 		}
-		if u.outlineErr, u.outline = o.walk(u), o.outline; u.kept && borrowed {
-			if u.outline.scopes = slices.Clone(o.scopes); u.root.language == langGo {
+		u.outlineErr = o.walk(u)
+		u.outline = o.outline
+		if u.kept && borrowed {
+			u.outline.scopes = slices.Clone(o.scopes)
+			if u.root.language == langGo {
 				u.outline.marks = slices.Clone(o.marks)
 			}
 		}

@@ -21,17 +21,25 @@ type queue struct {
 	room *semaphore.Weighted
 	turn sync.Mutex // jobs get room in their order, so that the oldest never waits for it
 
-	mutex   sync.Mutex
-	started []*result
-	adding  bool
-	idle    [2][]*result // those of small jobs, and of large ones
+	mutex                sync.Mutex
+	started              []*result
+	adding               bool
+	idleSmall, idleLarge []*result
 }
 
-// largeJob is the size from which a job takes a worker's whole share of the room. A smaller one takes at least half.
+// largeJob is the size from which a job takes a whole share of the room, which has one for each worker and one more.
+// A smaller job takes at least half a share.
 const largeJob = 1 << 20
 
 func newQueue(jobs <-chan job, workers int, b *index.Builder, add func(*result)) *queue {
-	return &queue{jobs: jobs, builder: b, add: add, room: semaphore.NewWeighted(int64(workers) * largeJob)}
+	return &queue{jobs: jobs, builder: b, add: add, room: semaphore.NewWeighted(int64(workers+1) * largeJob)}
+}
+
+func (q *queue) idle(size int) *[]*result {
+	if size < largeJob {
+		return &q.idleSmall
+	}
+	return &q.idleLarge
 }
 
 // next takes a job and the memory for its result, which is nil if no job is left.
@@ -48,7 +56,7 @@ func (q *queue) next() (job, *result) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	var r *result
-	if idle := &q.idle[size/largeJob]; len(*idle) > 0 {
+	if idle := q.idle(size); len(*idle) > 0 {
 		r, *idle = (*idle)[len(*idle)-1], (*idle)[:len(*idle)-1]
 	} else {
 		r = &result{entries: q.builder.NewEntries(index.RankDebug)}
@@ -62,7 +70,8 @@ func (q *queue) next() (job, *result) {
 func (q *queue) finish(r *result) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	if r.finished = true; q.adding {
+	r.finished = true
+	if q.adding {
 		return
 	}
 	for q.adding = true; len(q.started) > 0 && q.started[0].finished; q.started = q.started[1:] {
@@ -70,7 +79,8 @@ func (q *queue) finish(r *result) {
 		q.mutex.Unlock()
 		q.add(oldest)
 		q.mutex.Lock()
-		q.idle[oldest.size/largeJob] = append(q.idle[oldest.size/largeJob], oldest)
+		idle := q.idle(oldest.size)
+		*idle = append(*idle, oldest)
 		q.room.Release(int64(oldest.size))
 	}
 	q.adding = false

@@ -72,7 +72,7 @@ func (w *worker) decode(u *unit) (err error) {
 	}
 	w.start(u)
 	w.findFunctions()
-	if len(w.functions) > 0 || u.root.tag != tagPartialUnit && !w.allTaken() {
+	if len(w.functions) > 0 || u.root.tag != tagPartialUnit {
 		w.readLines()
 	}
 	for _, f := range w.functions {
@@ -86,9 +86,6 @@ func (w *worker) decode(u *unit) (err error) {
 	}
 	return nil
 }
-
-// allTaken reports whether the unit has functions, and earlier units gave them all.
-func (w *worker) allTaken() bool { return len(w.ranges) > 0 && len(w.functions) == 0 }
 
 func (w *worker) start(u *unit) {
 	w.unit, w.marks, w.unitFile = u, u.outlineWith(&w.outliner).marks, w.entries.File(u.fileName())

@@ -83,7 +83,8 @@ func (s *blockSet) want(n uint32) {
 	}
 	s.places[n-s.first].Store(uint32(len(s.held) + 1))
 	b, cached := s.index.cache.blocks.GetIfPresent(cacheKey{s.index.id, n})
-	if s.held = append(s.held, b); cached {
+	s.held = append(s.held, b)
+	if cached {
 		s.hits++
 	} else {
 		s.missing = append(s.missing, n)
@@ -95,8 +96,9 @@ func (s *blockSet) fetch(ctx context.Context) error {
 	ix := s.index
 	if s.hits > 0 {
 		ix.cache.hits.Add(s.hits)
+		s.hits = 0
 	}
-	if s.hits = 0; len(s.missing) == 0 {
+	if len(s.missing) == 0 {
 		return nil
 	}
 	ix.cache.misses.Add(uint64(len(s.missing)))

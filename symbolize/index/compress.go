@@ -71,6 +71,9 @@ func (c *compressor) table(name string) *tableWriter {
 	t := &tableWriter{compressor: c, name: name}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	if slices.ContainsFunc(c.tables, func(other *tableWriter) bool { return other.name == name }) {
+		panic("index: the table " + name + " was started twice")
+	}
 	c.tables = append(c.tables, t)
 	return t
 }

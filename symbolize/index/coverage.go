@@ -13,6 +13,9 @@ import (
 type Coverage struct {
 	builder *Builder
 	claims  []claim
+	code    rowCode
+	origins []place
+	files   []string
 	covered []symbolize.Range // sorted, with gaps between them
 
 	winners []winner // worked out on first use
@@ -30,7 +33,8 @@ type winner struct {
 func (b *Builder) Coverage() *Coverage {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	c := &Coverage{builder: b, claims: b.ranges, covered: make([]symbolize.Range, 0, len(b.ranges))}
+	c := &Coverage{builder: b, claims: b.ranges, code: b.code, origins: b.defOrigins, files: b.files}
+	c.covered = make([]symbolize.Range, 0, len(c.claims))
 	for _, i := range orderOf(c.claims) {
 		if r, last := c.claims[i].Range, len(c.covered)-1; last >= 0 && r.Start <= c.covered[last].End {
 			c.covered[last].End = max(c.covered[last].End, r.End)
@@ -61,7 +65,7 @@ func (c *Coverage) rowAt(address symbolize.Address) (*rowBlock, *decodedRow) {
 	if len(rest) == 0 || !rest[0].Contains(address) {
 		return nil, nil
 	}
-	b := c.unpack(&c.builder.code, c.builder.code.of(rest[0].claim, address)[0])
+	b := c.unpack(&c.code, c.code.of(rest[0].claim, address)[0])
 	return b, &b.rows[b.floor(uint64(address))]
 }
 
@@ -74,14 +78,14 @@ func (c *Coverage) SpanAt(address symbolize.Address) symbolize.Span {
 }
 
 func (c *Coverage) span(b *rowBlock, r *decodedRow) symbolize.Span {
-	origin := c.builder.defOrigins[b.scopes[r.scope].def]
+	origin := c.origins[b.scopes[r.scope].def]
 	span := b.span(r.at, origin.line)
 	switch r.at.file {
 	case noSpan:
 	case ownFile:
-		span.File = c.builder.files[origin.file]
+		span.File = c.files[origin.file]
 	default:
-		span.File = c.builder.files[r.at.file]
+		span.File = c.files[r.at.file]
 	}
 	return span
 }
@@ -91,11 +95,11 @@ func (c *Coverage) Spans(r symbolize.Range) iter.Seq2[symbolize.Address, symboli
 	return func(yield func(symbolize.Address, symbolize.Span) bool) {
 		for rest := c.from(r.Start); len(rest) > 0 && rest[0].Start < r.End; rest = rest[1:] {
 			start, end := max(r.Start, rest[0].Start), min(r.End, rest[0].End)
-			for _, s := range c.builder.code.of(rest[0].claim, start) {
+			for _, s := range c.code.of(rest[0].claim, start) {
 				if s.start >= end {
 					break
 				}
-				b := c.unpack(&c.builder.code, s)
+				b := c.unpack(&c.code, s)
 				for i := b.floor(uint64(max(start, s.start))); i < len(b.rows) && b.keys[i] < uint64(end); i++ {
 					if at := symbolize.Address(b.keys[i]); at >= start && !yield(at, c.span(b, &b.rows[i])) {
 						return

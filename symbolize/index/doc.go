@@ -14,7 +14,7 @@
 //	files                  records by number: a path
 //	units                  records by number, empty: the files that no span is in
 //	symbols                records by address: what search lists
-//	others                 records that a reader left for its own decoder; see [Builder.Records]
+//	others                 records that a reader left for its own decoder; see [Builder.SortedRecords]
 //
 // rows.go, defs.go, symbols.go and records.go give the layout of each kind of block, and file.go that of a whole index
 // in one file. The same entries always give the same bytes.

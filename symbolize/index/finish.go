@@ -20,8 +20,11 @@ func (b *Builder) Finish(w io.Writer) error {
 	b.writeRows(tableRanges, b.ranges, &symbols)
 	for key, claims := range b.keyed {
 		b.writeRows(keyTables[key], b.separateKeys(claims), nil)
-		for i := 0; i < len(claims) && Key(key) != KeyReturn; i++ {
-			symbols.addKey(claims[i].Start, b.code.segments[claims[i].first].def, claims[i].unit)
+		if Key(key) == KeyReturn {
+			continue
+		}
+		for _, c := range claims {
+			symbols.addKey(c.Start, b.code.segments[c.first].def, c.unit)
 		}
 	}
 	symbols.write(b.SortedRecords(tableSymbols))
@@ -37,7 +40,8 @@ func (b *Builder) Finish(w io.Writer) error {
 func (b *Builder) writeFiles() {
 	files, units := b.compressor.sortedRecords(tableFiles, textBlockSize), b.SortedRecords(tableUnits)
 	for id, path := range b.files {
-		if files.Add(uint64(id), []byte(path)); id == 0 || !b.isSource[id] {
+		files.Add(uint64(id), []byte(path))
+		if id == 0 || !b.isSource[id] {
 			units.Add(uint64(id), nil)
 		}
 	}
@@ -55,11 +59,13 @@ func (b *Builder) writeRows(name string, claims []claim, symbols *lister) {
 		table.add(uint64(s.parts[0].start), s, func() { s.raw = s.writer.write(s.raw[:0], chunks, s.parts, symbols != nil) })
 	}
 	overlay(claims, func(c *claim, r symbolize.Range) {
-		if won = clipper.appendParts(won[:0], c, r); symbols != nil {
+		won = clipper.appendParts(won[:0], c, r)
+		if symbols != nil {
 			symbols.addRange(r, won[0].def, c.unit)
 		}
 		for _, p := range won {
-			if block, rows = bulk.Append(block, p), rows+p.rows; rows >= rowsPerBlock {
+			block, rows = bulk.Append(block, p), rows+p.rows
+			if rows >= rowsPerBlock {
 				flush()
 			}
 		}

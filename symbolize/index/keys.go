@@ -46,10 +46,9 @@ func (b *Builder) separateKeys(claims []claim) (single []claim) {
 	for _, c := range claims {
 		for _, s := range b.code.segments[c.first:c.end] {
 			for _, address := range clipper.unpack(&b.code, s).keys {
-				c.Range = symbolize.Range{Start: symbolize.Address(address), End: symbolize.Address(address + 1)}
-				b.code.segments = bulk.Append(b.code.segments, clipper.clip(s, c.Range))
-				c.first, c.end = uint32(len(b.code.segments)-1), uint32(len(b.code.segments))
-				single = bulk.Append(single, c)
+				key, at := symbolize.Range{Start: symbolize.Address(address), End: symbolize.Address(address + 1)}, uint32(len(b.code.segments))
+				b.code.segments = bulk.Append(b.code.segments, clipper.clip(s, key))
+				single = bulk.Append(single, claim{key, at, at + 1, c.unit, c.rank})
 			}
 		}
 	}

@@ -39,7 +39,8 @@ func overlay(claims []claim, yield func(*claim, symbolize.Range)) {
 		advance(c.Start)
 		open[c.rank] = pushClaim(open[c.rank], c)
 	}
-	if advance(^symbolize.Address(0)); last != nil {
+	advance(^symbolize.Address(0))
+	if last != nil {
 		yield(last, won)
 	}
 }

@@ -140,7 +140,7 @@ type Record struct {
 	Value []byte
 }
 
-// A Table reads what a reader left in [Builder.Records]. It keeps the blocks that it has fetched, so use
+// A Table reads what a reader left in [SortedRecords] or [Records]. It keeps the blocks that it has fetched, so use
 // one for each question, and from one goroutine.
 type Table struct {
 	blocks blockSet

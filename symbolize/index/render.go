@@ -83,7 +83,8 @@ func (w *frameWalk) inlined() bool { return w.scope != NoScope }
 // next moves to the next frame. After the last, it gives the location what follows from that.
 func (w *frameWalk) next(l *symbolize.Location) bool {
 	if w.scope == NoScope {
-		if l.Inexact, l.Hint = w.def.keyed && w.ranged, w.def.hint; !w.hasLine {
+		l.Inexact, l.Hint = w.def.keyed && w.ranged, w.def.hint
+		if !w.hasLine {
 			l.Hint = w.def.hintIfNoLine
 		}
 		return false

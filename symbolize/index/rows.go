@@ -81,7 +81,7 @@ type rowEncoder struct {
 	touched []ScopeID
 }
 
-// encode leaves out the first row's address, and gives defs their plain numbers, as both depend on the block.
+// encode leaves out the first row's address, and gives defs their plain numbers, as both depend on the block. See [blockWriter.add].
 func (e *rowEncoder) encode(rows []row) {
 	e.columns.reset()
 	if len(e.numbers) < len(e.scopes) {
@@ -129,7 +129,8 @@ func (e *rowEncoder) addScopes(id ScopeID) {
 	}
 	for _, id := range slices.Backward(fresh) {
 		s, origin := &e.scopes[id], place{file: ownFile}
-		if e.columns.put(colDef, uint64(s.def)); parent != NoScope {
+		e.columns.put(colDef, uint64(s.def))
+		if parent != NoScope {
 			e.addSpan(parent, s.call)
 		}
 		if e.origins != nil {
@@ -151,7 +152,8 @@ func (e *rowEncoder) addSpan(number ScopeID, at point) {
 	}
 	e.columns.put(colFile, file<<1|uint64(at.column/hasEnd))
 	e.columns.put(colLine, zigzag(int32(at.line-last.line)))
-	if last.line = at.line; at.column&hasEnd != 0 {
+	last.line = at.line
+	if at.column&hasEnd != 0 {
 		whole := &e.wholeSpans[at.column&^hasEnd]
 		e.columns.put(colEnd, uint64(whole.lines))
 		e.columns.put(colEnd, uint64(whole.endColumn))

@@ -115,7 +115,9 @@ func (w *blockWriter) add(p *part, code cursor.Cursor) {
 	}
 	w.columns.put(colAddress, uint64(p.start-w.address))
 	w.rows, w.unit = w.rows+uint64(p.rows), p.unit
-	w.address, w.scopes, w.inUnit = p.start+symbolize.Address(code.Uleb()), w.scopes+code.Uleb(), w.inUnit+code.Uleb()
+	w.address = p.start + symbolize.Address(code.Uleb())
+	w.scopes += code.Uleb()
+	w.inUnit += code.Uleb()
 	for column := range colDef {
 		w.columns[column] = appendShort(w.columns[column], code.Bytes(int(code.Uleb())))
 	}

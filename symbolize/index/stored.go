@@ -29,13 +29,18 @@ func (e *Entries) Use(d StoredDef) DefID {
 	return DefID(len(e.defs) - 1)
 }
 
-// AddParts is [Entries.AddRange] for many ranges that adjoin, at a fraction of the cost. The parts are sorted, and
-// each reaches to the next or to the end. Search takes them all for one function; see [Builder.List].
+// AddParts is [Entries.AddRange] for many ranges that adjoin, at a fraction of the cost. Each part reaches to
+// the next or to the end, and one that is out of order is left out. Search takes them all for one function; see [Builder.List].
 func (e *Entries) AddParts(parts []KeyEntry, end symbolize.Address) {
+	var last symbolize.Address
 	for len(parts) > 0 && parts[0].Address < end {
 		r, first := symbolize.Range{Start: parts[0].Address, End: end}, len(e.rows)
 		for ; len(parts) > 0 && parts[0].Address < end; parts = parts[1:] {
-			offset := parts[0].Address - r.Start
+			if parts[0].Address < last {
+				continue
+			}
+			last = parts[0].Address
+			offset := last - r.Start
 			if offset > math.MaxUint32 {
 				r.End = parts[0].Address
 				break

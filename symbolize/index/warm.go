@@ -57,7 +57,7 @@ func (s *blockSet) warmDefs(hits []hit) {
 	var sum byte
 	for _, slot := range slots[:count] {
 		if d := slot.Load(); d != nil {
-			sum += d.json.Touch()
+			sum += d.json.Warm()
 		}
 	}
 	runtime.KeepAlive(sum)

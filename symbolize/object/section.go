@@ -55,8 +55,7 @@ func (s *Section) Bytes() ([]byte, error) {
 		return nil, err
 	}
 	defer r.Close()
-	data := make([]byte, s.Size)
-	return data, r.Fill(data)
+	return r.Extend(nil, s.Size)
 }
 
 // A SectionReader reads a section's content in order.
@@ -130,12 +129,24 @@ func (r *SectionReader) Extend(data []byte, n uint64) ([]byte, error) {
 		r.left -= n
 		return stored[at-int64(n)-int64(len(data)) : at : at], err
 	}
-	if uint64(cap(data)-len(data)) < n {
-		const spare = 128 << 10
-		data = append(make([]byte, 0, uint64(len(data))+min(r.left, n+n/8+spare)), data...)
+	for n > 0 {
+		if room := uint64(cap(data) - len(data)); room < n && (room == 0 || n <= r.Plausible()) {
+			const spare = 128 << 10
+			data = append(make([]byte, 0, uint64(len(data))+min(n+n/8+spare, r.Plausible())), data...)
+		}
+		step := min(n, uint64(cap(data)-len(data)))
+		data, n = data[:len(data)+int(step)], n-step
+		if err := r.Fill(data[len(data)-int(step):]); err != nil {
+			return data, err
+		}
 	}
-	data = data[:len(data)+int(n)]
-	return data, r.Fill(data[len(data)-int(n):])
+	return data, nil
+}
+
+// Plausible is as much of what is left as may be allocated before it has been read, since a damaged header can claim any size.
+func (r *SectionReader) Plausible() uint64 {
+	const highRatio = 16
+	return min(r.left, max(highRatio*uint64(len(r.section.Data)), r.section.Size-r.left))
 }
 
 // Close frees the decompressor.

@@ -26,11 +26,11 @@ func Append[S ~[]E, E any](s S, e E) S {
 }
 
 // Zeroed gives n zero elements, in the memory of s if they fit.
-func Zeroed[S ~[]E, E any](s S, n int) S { return Touch(Grow(s[:0], n)[:n]) }
+func Zeroed[S ~[]E, E any](s S, n int) S { return written(Grow(s[:0], n)[:n]) }
 
-// Touch writes to fresh memory that would else be read first. The system answers a read with its shared page of
+// written writes to fresh memory that would else be read first. The system answers a read with its shared page of
 // zeros, and replacing that at the first write interrupts every other core.
-func Touch[S ~[]E, E any](s S) S {
+func written[S ~[]E, E any](s S) S {
 	clear(s)
 	return s
 }

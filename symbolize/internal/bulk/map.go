@@ -75,7 +75,7 @@ func (m *Map[V]) Reserve(count int) {
 	if size == len(old) {
 		return
 	}
-	slots := Touch(make([]slot[V], size))
+	slots := written(make([]slot[V], size))
 	for i := range old {
 		if from := &old[i]; from.born.Load() > m.age {
 			to, _ := m.find(slots, from.key)
