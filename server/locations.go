@@ -60,7 +60,7 @@ type listForm struct {
 // chunkSize is how many locations go into one write.
 const chunkSize = 1024
 
-// write renders into pooled buffers, so a stack is one write and a batch a few large ones.
+// write makes a stack one write, from a pooled buffer, and a batch a few large ones.
 func (l Locations) write(w io.Writer, form listForm) error {
 	if l.Len() > chunkSize {
 		return l.writeInLanes(w, form)
@@ -91,16 +91,16 @@ func (l Locations) writeInLanes(w io.Writer, form listForm) error {
 					err = fmt.Errorf("panic: %v", cause)
 				}
 			}()
-			own, buffer := Locations{l.addresses, l.results.Fork()}, newBuffer()
-			defer buffer.free()
+			const usualSize = 1 << 10 // of a location
+			own, chunk := Locations{l.addresses, l.results.Fork()}, make([]byte, 0, chunkSize*usualSize)
 			for first := lane * chunkSize; first < l.Len(); first += len(turns) * chunkSize {
-				buffer.b = own.appendChunk(buffer.b[:0], first, form)
+				chunk = own.appendChunk(chunk[:0], first, form)
 				select {
 				case <-turns[lane]:
 				case <-failed.Done():
 					return nil
 				}
-				if _, err := w.Write(buffer.b); err != nil {
+				if _, err := w.Write(chunk); err != nil {
 					return err
 				}
 				turns[(lane+1)%len(turns)] <- struct{}{}

@@ -55,10 +55,16 @@ func (s *Service) Resolve(ctx context.Context, id string, request model.ResolveR
 	return WithIndex(ctx, s, id, func(build *stack.Build) (Locations, error) { return ResolveIn(ctx, build.Index, request) })
 }
 
+// maxImages bounds what costs three bytes in a request and a kilobyte in memory.
+const maxImages = 1 << 17
+
 // Stacks resolves stacks whose addresses may lie in several builds.
 func (s *Service) Stacks(ctx context.Context, request stack.Request) (*stack.Report, error) {
 	if err := s.settings.Lookup.checkCount(request.Len()); err != nil {
 		return nil, err
+	}
+	if len(request.Images) > maxImages {
+		return nil, model.Errorf(symbolize.ErrTooLarge, "the request has %d images, and the most is %d; split it by process", len(request.Images), maxImages)
 	}
 	report, err := withLibrary(s.library, func() (*stack.Report, error) { return stack.Resolve(ctx, s.library, request) })
 	return report, ownFault(err)

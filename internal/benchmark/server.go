@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -30,7 +31,9 @@ func (r *round) startServer(flags ...string) (api *client.Client, stop func()) {
 		}
 		var log strings.Builder
 		cmd := exec.CommandContext(r.ctx, r.Wherefrom, append([]string{"serve", "--listen", probe.Addr().String(), "--data-dir", r.path("data")}, flags...)...)
-		cmd.Env, cmd.Stderr = append(os.Environ(), "WHEREFROM_ADMIN_TOKEN="+api.Token), &log
+		// Under the last round's prefix, the file would be in the bucket already.
+		cmd.Env = append(os.Environ(), "WHEREFROM_ADMIN_TOKEN="+api.Token, "WHEREFROM_S3_PREFIX="+filepath.Base(r.dir))
+		cmd.Stderr = &log
 		if err := cmd.Start(); err != nil {
 			return err
 		}

@@ -402,3 +402,11 @@ share: nobody to pay
 		}
 	}
 }
+
+func TestAStrayNumberDoesNotDecideWhereAProgramWas(t *testing.T) {
+	r := resolveText(t, ledgerLibrary(t, "ledger"), ledgerText(t, "bare")+"0x1409\n")
+	entries := r.Stacks[0].Entries
+	if got := marksOf(t, ledgerDir, r); got[0] != "backtrace handler fee post fault" || entries[len(entries)-1].Status != symbolize.StatusUnmapped {
+		t.Errorf("got %q, and for the stray %+v", got, entries[len(entries)-1])
+	}
+}

@@ -76,7 +76,7 @@ func (g *gaps) warnings(images []stack.Image, builds []*stack.Build, total int, 
 		case unwind.Overwritten:
 			cause = "end early: where a return address belongs the stack holds something else, as after a buffer overflow"
 		case unwind.TooDeep:
-			cause = "end early: the stack loops, or is too deep"
+			cause = "end early: the stack loops, or is past the limit on frames, which for one thread is at most 1,000,000"
 		default:
 			cause = "may lack frames: " + whyNoRule(found.image, images, builds)
 		}

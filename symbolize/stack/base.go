@@ -64,28 +64,22 @@ func (s *space) inferBases(ctx context.Context, walks []*walk) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		clues, site, offsets := s.cluesTo(m, byProcess[m.Process], placed[m.Process])
-		code := m.summary().Code
-		inCode := func(c clue) bool { return code.Contains(c.address) }
-		switch {
-		case len(clues) == 0:
-			continue
-		case len(m.segments()) == 0, !offsets && slices.ContainsFunc(clues, inCode):
-			m.placed, placed[m.Process] = true, append(placed[m.Process], m) // they are link-time addresses
-			continue
-		case budget <= 0:
+		if budget <= 0 {
 			s.warn("there are too many stacks with no load address to infer them all; send fewer at a time")
+			break
+		}
+		clues, site, offsets := s.cluesTo(m, byProcess[m.Process], placed[m.Process], &budget)
+		if len(clues) == 0 {
 			continue
 		}
-		var err error
-		if m.bias, m.placed, err = m.inferBias(ctx, clues, site, &budget); err != nil {
+		if err := m.placeBy(ctx, clues, site, offsets, &budget); err != nil {
 			return err
 		}
-		if m.inferred = m.placed; m.placed {
+		if m.placed {
 			placed[m.Process] = append(placed[m.Process], m)
 		}
 		switch program := m.Name == "" || slices.ContainsFunc(clues, func(c clue) bool { return c.certain }); {
-		case m.placed && !offsets:
+		case m.inferred && !offsets:
 			s.warn("the report does not say where %s was loaded; its base was inferred to be %s, the one place where the addresses fit", cmp.Or(m.build.Name, m.Title()), m.bias+extent(m.segments()).Start)
 		case m.placed, offsets, !program:
 		case m.summary().HasCode:
@@ -97,9 +91,28 @@ func (s *space) inferBases(ctx context.Context, walks []*walk) error {
 	return nil
 }
 
+// placeBy takes the clues for link-time addresses if some lie in the code, and else infers the base. The code of a
+// position-independent image is at numbers so small that a stray one may hit it, so there a base that more clues fit wins.
+func (m *loadedImage) placeBy(ctx context.Context, clues []clue, site symbolize.Span, offsets bool, budget *int) error {
+	outside := clues
+	if !offsets {
+		outside = slices.DeleteFunc(slices.Clone(clues), func(c clue) bool { return m.summary().Code.Contains(c.address) })
+	}
+	inCode := len(clues) - len(outside)
+	m.placed = inCode > 0 || len(m.segments()) == 0
+	if len(m.segments()) == 0 || inCode > 0 && (extent(m.segments()).Start != 0 || inCode >= len(outside)) {
+		return nil
+	}
+	best, ok, err := m.inferBias(ctx, outside, site, budget)
+	if ok && best.inside > inCode {
+		m.bias, m.placed, m.inferred = best.bias, true, true
+	}
+	return err
+}
+
 // cluesTo lists the addresses that name the image or lie in no other. File offsets serve too, as they
 // also differ from link-time addresses by whole pages.
-func (s *space) cluesTo(m *loadedImage, walks []*walk, placed []*loadedImage) (clues []clue, site symbolize.Span, offsets bool) {
+func (s *space) cluesTo(m *loadedImage, walks []*walk, placed []*loadedImage, budget *int) (clues []clue, site symbolize.Span, offsets bool) {
 	seen := map[symbolize.Address]bool{0: true}
 	for _, w := range walks {
 		site = cmp.Or(site, w.raw.Site)
@@ -113,6 +126,7 @@ func (s *space) cluesTo(m *loadedImage, walks []*walk, placed []*loadedImage) (c
 			case f.Offset != nil:
 				c.address, offsets = symbolize.Address(*f.Offset), true
 			}
+			*budget--
 			if seen[c.address] {
 				continue
 			}
@@ -131,13 +145,13 @@ func (s *space) cluesTo(m *loadedImage, walks []*walk, placed []*loadedImage) (c
 	return clues, site, offsets
 }
 
-func (m *loadedImage) inferBias(ctx context.Context, clues []clue, site symbolize.Span, budget *int) (bias symbolize.Address, ok bool, err error) {
+func (m *loadedImage) inferBias(ctx context.Context, clues []clue, site symbolize.Span, budget *int) (best guess, ok bool, err error) {
 	guesses, tries, err := m.guessByCalls(ctx, clues)
 	if *budget -= tries; err != nil || len(guesses) == 0 {
-		return 0, false, err
+		return best, false, err
 	}
 	if len(guesses) == 1 && clues[0].certain && guesses[0].bits >= 0 {
-		return guesses[0].bias, true, nil
+		return guesses[0], true, nil
 	}
 	byWeight := func(a, b guess) int {
 		return cmp.Or(cmp.Compare(b.bits, a.bits), b.inside-a.inside, cmp.Compare(a.bias, b.bias))
@@ -146,7 +160,7 @@ func (m *loadedImage) inferBias(ctx context.Context, clues []clue, site symboliz
 	finalists := guesses[:min(len(guesses), maxFinalists)]
 	*budget -= len(finalists) * len(clues)
 	if err := m.weighNames(ctx, finalists, clues, site); err != nil {
-		return 0, false, err
+		return best, false, err
 	}
 	slices.SortFunc(finalists, byWeight)
 	best, rivals := finalists[0], 0
@@ -156,7 +170,7 @@ func (m *loadedImage) inferBias(ctx context.Context, clues []clue, site symboliz
 		}
 	}
 	ok = best.bits >= math.Log2(float64(rivals))+bitsToSpare && (len(finalists) == 1 || best.bits >= finalists[1].bits+2*bitsToSpare)
-	return best.bias, ok, nil
+	return best, ok, nil
 }
 
 // guessByCalls lists the biases that put some clues in the code and none in the rest of the image.

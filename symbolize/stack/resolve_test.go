@@ -6,12 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/ulikunitz/xz"
 
 	"github.com/wherefrom/wherefrom/internal/testkit"
 	"github.com/wherefrom/wherefrom/symbolize"
@@ -123,18 +121,7 @@ func TestAFrameInNoMappingDoesNotPlaceAnImage(t *testing.T) {
 }
 
 func TestASmallNumberAmongOffsetsIsNoLinkTimeAddress(t *testing.T) {
-	data, err := os.ReadFile("../report/testdata/ledger/ledger.xz") // position-independent
-	if err != nil {
-		t.Fatal(err)
-	}
-	unpacked, err := xz.NewReader(bytes.NewReader(data))
-	if err == nil {
-		data, err = io.ReadAll(unpacked)
-	}
-	ix, loadErr := formats.LoadBytes(data)
-	if err = errors.Join(err, loadErr); err != nil {
-		t.Fatal(err)
-	}
+	ix := testkit.Must(formats.LoadBytes(testkit.ReadFixture(t, "../report/testdata/ledger/ledger.xz"))) // position-independent
 	library := shopLibrary{&stack.Build{ID: testkit.ShopID, Index: ix}}
 	for first, want := range map[string]symbolize.Status{`"file_offset": 5129`: symbolize.StatusUnmapped, `"address": "0x1409"`: symbolize.StatusOK} {
 		e := library.lastEntry(t, `{"images": [{"build_id": "SHOP"}], "stacks": [{"frames": [{"image": 1, `+first+`}, {"address": "0x14b3", "role": "return"}]}]}`)
@@ -208,6 +195,16 @@ func BenchmarkProfile(b *testing.B) {
 		}
 		if err := r.WriteJSON(io.Discard); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestASignalThatMayBeACallbackIsSaidToBeUncertain(t *testing.T) {
+	for interrupted, want := range map[symbolize.Address]bool{testkit.ShopReturn: true, testkit.ShopReturn + 1: false} {
+		raw := stack.Stack{Bare: true, Addresses: symbolize.AddressList{testkit.ShopReturn, 0x7f0000001110, interrupted, 0x7f000000224a, 0x7f0000002305}}
+		r := testkit.Must(stack.Resolve(t.Context(), newShopLibrary(t), stack.Request{Images: []stack.Image{{BuildID: testkit.ShopID}}, Stacks: []stack.Stack{raw}}))
+		if warned := strings.Contains(strings.Join(r.Warnings, " "), "called back"); warned != want || !r.Stacks[0].Entries[1].SignalFrame {
+			t.Errorf("under %v: the warnings are %q", interrupted, r.Warnings)
 		}
 	}
 }

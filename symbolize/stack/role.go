@@ -94,7 +94,7 @@ func isAmongCalls(ctx context.Context, build *Build, address symbolize.Address) 
 }
 
 // settleRoles decides of each step whether it is a return address. The index then steps back, once.
-func settleRoles(walks []*walk, code codeFacts) {
+func (s *space) settleRoles(walks []*walk, code codeFacts) {
 	moved := wereMoved(walks, code)
 	for _, w := range walks {
 		for i := range w.steps {
@@ -112,6 +112,10 @@ func settleRoles(walks []*walk, code codeFacts) {
 			case st.signal:
 				st.returns = false // the kernel made up the return address, and no call precedes it
 			case i > 0 && w.steps[i-1].signal:
+				if before := &w.steps[i-1]; !before.linked && before.printedName() == "" && w.inMissingLibc(i-1) && code.at(st, st.link).followsCall == calls.Yes {
+					s.warn("%s was taken for a signal's return path by its shape alone; if it is a library that called back, "+
+						"the right line for %s is that of the call before it; name libc's build to tell", before.Address, st.Address)
+				}
 				if st.returns = false; st.Role == MaybeMoved && moved && st.linked {
 					st.link -= st.stride()
 				}

@@ -55,7 +55,7 @@ func (s *space) resolveWalks(ctx context.Context, walks []*walk) error {
 	if err != nil {
 		return err
 	}
-	settleRoles(walks, code)
+	s.settleRoles(walks, code)
 	found, err := lookUp(ctx, walks)
 	if err != nil {
 		return err
