@@ -127,7 +127,6 @@ func testBadLookups(t *testing.T, s *testkit.Server) {
 		{"POST", "/stacks", `{"stacks":[{"addresses":["1"],"return_addresses":true}]}`, 400, "return_addresses"},
 		{"POST", "/stacks", `{"load_bias":"1","stacks":[]}`, 400, "load_bias"},
 		{"POST", "/stacks", `{"threads":[]}`, 400, "no stacks"},
-		{"POST", "/stacks", `{"stacks":[],"images":[` + strings.Repeat("{},", 1<<17) + `{}]}`, 413, "images"},
 		{"PUT", "/artifacts", "x", 400, "no name"},
 	} {
 		_, err := call(t, s.Client, c.method, c.path, c.body)

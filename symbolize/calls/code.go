@@ -12,10 +12,9 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
 
-// Read stores what a program's code and symbols say about calls. It passes the addresses that may follow
+// Read stores what a program's code says about calls. It passes the addresses that may follow
 // one to visit, in order and some at a time.
 func Read(b *index.Builder, p *object.Program, visit func([]symbolize.Address)) {
-	writeExports(b, p)
 	pieces := Code(p)
 	if !readsCode(&b.Summary) || len(pieces) == 0 {
 		return

@@ -189,8 +189,8 @@ func writeParts(records *index.SortedRecords, parts []part, tails []Site) {
 	}
 }
 
-// writeExports lets the imports of other builds be found in a shared library.
-func writeExports(b *index.Builder, p *object.Program) {
+// WriteExports lets the imports of other builds be found in a shared library.
+func WriteExports(b *index.Builder, p *object.Program) {
 	f := p.Executable
 	if f == nil || f.Section(".dynamic") == nil || f.SOName == "" && f.Section(".interp") != nil {
 		return

@@ -103,8 +103,8 @@ func TestGoUnitsThatStandAloneDoNotWaitForOthers(t *testing.T) {
 		unit[languageAt] = langGo
 	}
 	info.Data = bytes.Repeat(info.Data, 8<<20/len(info.Data))
-	b := index.NewBuilder()
-	err := dwarf.Read(b, object.NewProgram(files, nil, object.NewSymbolTable(testkit.Must(files[0].Symbols()))))
+	b, p := index.NewBuilder(), object.NewProgram(files, nil, object.NewSymbolTable(testkit.Must(files[0].Symbols())))
+	err := dwarf.Start(b, p)(b, p)
 	if b.Wait(); err != nil || !b.Summary.Lines || len(b.Summary.Hints) > 0 {
 		t.Errorf("got %v and %+v", err, b.Summary)
 	}
@@ -144,8 +144,8 @@ func readDamaged(sound []byte, damage func(sections [][]byte)) error {
 	if err != nil {
 		return err
 	}
-	b := index.NewBuilder()
-	if err := dwarf.Read(b, object.NewProgram(files, nil, object.NewSymbolTable(symbols))); err != nil && !errors.Is(err, symbolize.ErrDamaged) {
+	b, p := index.NewBuilder(), object.NewProgram(files, nil, object.NewSymbolTable(symbols))
+	if err := dwarf.Start(b, p)(b, p); err != nil && !errors.Is(err, symbolize.ErrDamaged) {
 		return err
 	}
 	return b.Finish(io.Discard)

@@ -25,6 +25,7 @@ type reader struct {
 	program  *object.Program
 	file     *object.File
 	main     *source
+	loaded   chan error
 	splits   splitUnits
 	total    tally
 	allSites calls.Sites
@@ -32,10 +33,10 @@ type reader struct {
 
 // A result is what decoding one job gives.
 type result struct {
-	entries  *index.Entries
-	sites    calls.Sites
-	size     int // of the job, as the queue counts it
-	finished bool
+	entries *index.Entries
+	sites   calls.Sites
+	size    int // of the job, as the queue counts it
+	number  int
 	// How far into .debug_info and .debug_line its units reach.
 	infoEnd, linesEnd int
 	tally
@@ -60,21 +61,31 @@ func (t *tally) add(other tally) {
 	}
 }
 
-// Read adds the functions and variables of the program's richest DWARF.
-func Read(b *index.Builder, p *object.Program) error {
+// Start begins to inflate the program's richest DWARF, and uses none of its symbols. The reader that it gives
+// adds the functions and variables, and is to be called once.
+func Start(b *index.Builder, p *object.Program) func(*index.Builder, *object.Program) error {
 	file, info := p.Section(".debug_info")
 	if info == nil || len(p.Code) == 0 {
-		return nil
+		return func(*index.Builder, *object.Program) error { return nil }
 	}
-	r := &reader{builder: b, program: p, file: file, main: newSource(file, 0)}
+	pending := &reader{builder: b, program: p, file: file, main: newSource(file, 0), loaded: make(chan error, 1)}
+	b.Go(pending.load)
+	return func(*index.Builder, *object.Program) error {
+		r := pending
+		pending = nil // so that the sections' memory is free for the readers to come
+		return r.read(info)
+	}
+}
+
+func (r *reader) read(info *object.Section) error {
 	if err := r.run(info); err != nil {
 		return err
 	}
 	if r.total.damaged > 0 && r.total.damaged >= r.total.units {
-		return object.Blame(file, fmt.Errorf("%w; upload the file again", r.total.firstDamage))
+		return object.Blame(r.file, fmt.Errorf("%w; upload the file again", r.total.firstDamage))
 	}
+	b, sites := r.builder, r.allSites
 	r.summarize(&b.Summary)
-	sites := r.allSites
 	b.Go(func() { sites.Write(b) })
 	return nil
 }
@@ -82,11 +93,8 @@ func Read(b *index.Builder, p *object.Program) error {
 // run decodes units on all cores, and adds their entries in the order of the section.
 func (r *reader) run(info *object.Section) error {
 	workers := index.Workers()
-	var loadErr error
-	var loading sync.WaitGroup
-	loading.Go(func() { loadErr = r.loadSections() })
 	feed := r.main.startFeed(info, workers)
-	loading.Wait()
+	loadErr := <-r.loaded
 
 	units, lines := feed.trail(), object.Trail{Releaser: r.file.Releaser, Data: r.main.line}
 	q := newQueue(feed.jobs, workers, r.builder, func(finished *result) {
@@ -116,6 +124,8 @@ func (r *reader) run(info *object.Section) error {
 	}
 	return object.Blame(r.file, feed.err)
 }
+
+func (r *reader) load() { r.loaded <- r.loadSections() }
 
 // loadSections gets ready all that units refer to: the other sections, the dwz file and the split units.
 func (r *reader) loadSections() (err error) {

@@ -2,6 +2,7 @@ package dwarf
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/wherefrom/wherefrom/symbolize"
 	"github.com/wherefrom/wherefrom/symbolize/object"
@@ -12,6 +13,8 @@ const jobSize = 128 << 10
 
 // A job is some consecutive units.
 type job struct {
+	number int
+	lent   bool // its memory counts against the window
 	data   []byte
 	end    int // in the section
 	units  []*unit
@@ -65,9 +68,12 @@ func (f *feed) run(content *object.SectionReader) (err error) {
 		kept = make([]byte, 0, content.Plausible())
 	}
 	trail := f.trail()
-	for offset := uint64(0); content.Left() > 0; {
-		j := job{data: kept}
-		if !f.linked {
+	var last []job
+	defer func() { f.sendLargestFirst(last) }()
+	for number, offset := 0, uint64(0); content.Left() > 0; number++ {
+		isLast := f.section.Compression == object.Uncompressed && content.Left() < 2*windowBytes
+		j := job{number: number, data: kept, lent: !f.linked && !isLast}
+		if j.lent {
 			j.data = f.window.take()
 		}
 		whole := true
@@ -88,14 +94,32 @@ func (f *feed) run(content *object.SectionReader) (err error) {
 			kept = j.data[len(j.data):]
 			// Reading headers maps the pages around them, and this loop may be far ahead of the workers, who map them again.
 			trail.Reach(int(offset))
-		} else {
+		} else if j.lent {
 			f.window.bytes += cap(j.data)
 		}
 		j.end = int(offset) + len(j.data)
-		f.jobs <- j
 		offset += uint64(len(j.data))
+		if isLast {
+			last = append(last, j)
+		} else {
+			f.jobs <- j
+		}
 	}
 	return nil
+}
+
+// sendLargestFirst keeps a large unit near the end from leaving one core to finish alone.
+func (f *feed) sendLargestFirst(jobs []job) {
+	if len(jobs) == 0 {
+		return
+	}
+	largest := slices.MaxFunc(jobs, func(a, b job) int { return len(a.data) - len(b.data) })
+	f.jobs <- largest
+	for _, j := range jobs {
+		if j.number != largest.number {
+			f.jobs <- j
+		}
+	}
 }
 
 // appendUnit reads the next unit, unless its length cannot be right.
@@ -135,7 +159,7 @@ func (f *feed) trail() object.Trail {
 
 // recycle lets the feed go on, with the memory of a job that has been decoded.
 func (f *feed) recycle(j job) {
-	if !f.linked {
+	if j.lent {
 		f.window.free <- j.data
 	}
 }

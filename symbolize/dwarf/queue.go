@@ -19,10 +19,11 @@ type queue struct {
 	add     func(*result)
 
 	room *semaphore.Weighted
-	turn sync.Mutex // jobs get room in their order, so that the oldest never waits for it
+	turn sync.Mutex // jobs get room as they come, which but for one is in order, so that the oldest never waits for long
 
 	mutex                sync.Mutex
-	started              []*result
+	finished             map[int]*result // by the number of their job
+	added                int
 	adding               bool
 	idleSmall, idleLarge []*result
 }
@@ -32,7 +33,7 @@ type queue struct {
 const largeJob = 1 << 20
 
 func newQueue(jobs <-chan job, workers int, b *index.Builder, add func(*result)) *queue {
-	return &queue{jobs: jobs, builder: b, add: add, room: semaphore.NewWeighted(int64(workers+1) * largeJob)}
+	return &queue{jobs: jobs, builder: b, add: add, finished: map[int]*result{}, room: semaphore.NewWeighted(int64(workers+1) * largeJob)}
 }
 
 func (q *queue) idle(size int) *[]*result {
@@ -61,8 +62,7 @@ func (q *queue) next() (job, *result) {
 	} else {
 		r = &result{entries: q.builder.NewEntries(index.RankDebug)}
 	}
-	r.size, r.finished, r.infoEnd, r.tally = size, false, j.end, tally{}
-	q.started = append(q.started, r)
+	r.number, r.size, r.infoEnd, r.tally = j.number, size, j.end, tally{}
 	return j, r
 }
 
@@ -70,12 +70,13 @@ func (q *queue) next() (job, *result) {
 func (q *queue) finish(r *result) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	r.finished = true
+	q.finished[r.number] = r
 	if q.adding {
 		return
 	}
-	for q.adding = true; len(q.started) > 0 && q.started[0].finished; q.started = q.started[1:] {
-		oldest := q.started[0]
+	for q.adding = true; q.finished[q.added] != nil; q.added++ {
+		oldest := q.finished[q.added]
+		delete(q.finished, q.added)
 		q.mutex.Unlock()
 		q.add(oldest)
 		q.mutex.Lock()

@@ -99,18 +99,23 @@ func indexSources(w io.Writer, sources []source, id symbolize.BuildID) (index.Su
 	if err != nil {
 		return index.Summary{}, err
 	}
+	b := index.NewBuilder()
+	describeProgram(&b.Summary, program)
+	defer b.Wait() // nothing may outlive the files' bytes
+	// What needs no symbols gets the other cores while those are read.
+	readDWARF, readUnwind := dwarf.Start(b, program), unwind.Start(b, program)
+	if program.Symbols, err = readSymbols(program.Files); err != nil {
+		return index.Summary{}, err
+	}
 	haskell, err := ghc.Find(program)
 	if err != nil {
 		return index.Summary{}, err
 	}
 	program.Named = haskell.Named()
-	b := index.NewBuilder()
 	b.Expect(len(program.Symbols.All))
-	describeProgram(&b.Summary, program)
-	defer b.Wait() // nothing may outlive the files' bytes
 	// Each reader can see what those before it cover. Ranks, not this order, decide who wins.
 	for _, read := range []func(*index.Builder, *object.Program) error{
-		dwarf.Read, readOwnTables, golang.Read, unwind.Start(b, program), haskell.Read, ocaml.Read, symtab.Read,
+		readDWARF, readOwnTables, golang.Read, readUnwind, haskell.Read, ocaml.Read, symtab.Read,
 	} {
 		if err := read(b, program); err != nil {
 			return index.Summary{}, err

@@ -46,7 +46,7 @@ func compareSources(a, b source) int {
 	return bytes.Compare(hashA[:], hashB[:])
 }
 
-// merge makes one program of the files of one build: the one with this ID, or else the only one.
+// merge makes one program of the files of one build: the one with this ID, or else the only one. It has no symbols yet.
 func merge(sources []source, id symbolize.BuildID) (*object.Program, error) {
 	slices.SortFunc(sources, compareSources)
 	needed := map[symbolize.BuildID]bool{}
@@ -76,8 +76,12 @@ func merge(sources []source, id symbolize.BuildID) (*object.Program, error) {
 		return nil, err
 	}
 
+	return object.NewProgram(own, supplements, nil), nil
+}
+
+func readSymbols(files []*object.File) (*object.SymbolTable, error) {
 	var lists []object.SymbolList
-	for _, f := range own {
+	for _, f := range files {
 		if f.Symbols != nil {
 			list, err := f.Symbols()
 			if err != nil {
@@ -86,7 +90,7 @@ func merge(sources []source, id symbolize.BuildID) (*object.Program, error) {
 			lists = append(lists, list)
 		}
 	}
-	return object.NewProgram(own, supplements, object.NewSymbolTable(lists...)), nil
+	return object.NewSymbolTable(lists...), nil
 }
 
 func checkClashes(files []*object.File) error {

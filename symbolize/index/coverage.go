@@ -66,7 +66,7 @@ func (c *Coverage) rowAt(address symbolize.Address) (*rowBlock, *decodedRow) {
 		return nil, nil
 	}
 	b := c.unpack(&c.code, c.code.of(rest[0].claim, address)[0])
-	return b, &b.rows[b.floor(uint64(address))]
+	return b, &b.rows[b.Floor(uint64(address))]
 }
 
 // SpanAt is the innermost span at an address, or the zero span.
@@ -100,8 +100,8 @@ func (c *Coverage) Spans(r symbolize.Range) iter.Seq2[symbolize.Address, symboli
 					break
 				}
 				b := c.unpack(&c.code, s)
-				for i := b.floor(uint64(max(start, s.start))); i < len(b.rows) && b.keys[i] < uint64(end); i++ {
-					if at := symbolize.Address(b.keys[i]); at >= start && !yield(at, c.span(b, &b.rows[i])) {
+				for i := b.Floor(uint64(max(start, s.start))); i < len(b.rows) && b.Keys[i] < uint64(end); i++ {
+					if at := symbolize.Address(b.Keys[i]); at >= start && !yield(at, c.span(b, &b.rows[i])) {
 						return
 					}
 				}

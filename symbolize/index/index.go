@@ -10,6 +10,7 @@ import (
 	"sort"
 
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
@@ -36,21 +37,21 @@ type Index struct {
 }
 
 type table struct {
-	name       string
-	firstBlock uint32
-	finder     // of the blocks' first keys
+	name        string
+	firstBlock  uint32
+	bulk.Finder // of the blocks' first keys
 }
 
 // blockFor is the only block that can hold a key.
 func (t *table) blockFor(key uint64) (n uint32, ok bool) {
-	i := t.floor(key)
+	i := t.Floor(key)
 	return t.firstBlock + uint32(i), i >= 0
 }
 
 // place is blockFor in a table whose records are numbered without gaps, with the record's place in the block.
 func (t *table) place(number uint64) (n uint32, i int) {
-	block := t.floor(number)
-	return t.firstBlock + uint32(block), int(number - t.keys[block])
+	block := t.Floor(number)
+	return t.firstBlock + uint32(block), int(number - t.Keys[block])
 }
 
 // Open reads an index's directory. It fetches no block.
@@ -73,8 +74,8 @@ func Open(directory []byte, source Source, cache *Cache) (ix *Index, err error) 
 			key += c.Uleb()
 			firstKeys[i] = key
 		}
-		t.finder = newFinder(firstKeys, 2)
-		opened.tables, next = append(opened.tables, t), next+uint32(len(t.keys))
+		t.Finder = bulk.NewFinder(firstKeys, 2)
+		opened.tables, next = append(opened.tables, t), next+uint32(len(t.Keys))
 	}
 	opened.ranges, opened.defs, opened.files = opened.table(tableRanges), opened.table(tableDefs), opened.table(tableFiles)
 	for key, name := range keyTables {
@@ -97,7 +98,7 @@ func (ix *Index) Summary() *Summary { return &ix.summary }
 // Len is the number of blocks.
 func (ix *Index) Len() (n int) {
 	for _, t := range ix.tables {
-		n += len(t.keys)
+		n += len(t.Keys)
 	}
 	return n
 }
@@ -113,7 +114,7 @@ func (ix *Index) table(name string) *table {
 func (ix *Index) decode(n uint32, packed []byte) (b block, err error) {
 	defer cursor.Catch(&err, "a block of the index")
 	t := ix.tables[sort.Search(len(ix.tables), func(i int) bool { return ix.tables[i].firstBlock > n })-1]
-	raw, firstKey := inflate(packed), t.keys[n-t.firstBlock]
+	raw, firstKey := inflate(packed), t.Keys[n-t.firstBlock]
 	switch {
 	case t == ix.ranges || slices.Contains(ix.keyed[:], t):
 		return decodeRows(raw, firstKey), nil

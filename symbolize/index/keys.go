@@ -45,7 +45,7 @@ func (b *Builder) separateKeys(claims []claim) (single []claim) {
 	clipper := clipper{code: &b.code}
 	for _, c := range claims {
 		for _, s := range b.code.segments[c.first:c.end] {
-			for _, address := range clipper.unpack(&b.code, s).keys {
+			for _, address := range clipper.unpack(&b.code, s).Keys {
 				key, at := symbolize.Range{Start: symbolize.Address(address), End: symbolize.Address(address + 1)}, uint32(len(b.code.segments))
 				b.code.segments = bulk.Append(b.code.segments, clipper.clip(s, key))
 				single = bulk.Append(single, claim{key, at, at + 1, c.unit, c.rank})

@@ -150,11 +150,11 @@ type Table struct {
 // Table opens a table of records. One that the index lacks is empty.
 func (ix *Index) Table(name string) *Table {
 	t := ix.table(name)
-	return &Table{ix.newBlockSet(t.firstBlock, len(t.keys)), t}
+	return &Table{ix.newBlockSet(t.firstBlock, len(t.Keys)), t}
 }
 
 // Empty reports whether the table has no records.
-func (t *Table) Empty() bool { return len(t.table.keys) == 0 }
+func (t *Table) Empty() bool { return len(t.table.Keys) == 0 }
 
 // Prefetch fetches in one round trip what looking up these keys will need.
 func (t *Table) Prefetch(ctx context.Context, keys ...uint64) error {
@@ -192,14 +192,14 @@ func (t *Table) Get(ctx context.Context, key uint64) (value []byte, found bool, 
 
 // All gives every record, in order.
 func (t *Table) All(ctx context.Context) ([]Record, error) {
-	for i := range t.table.keys {
+	for i := range t.table.Keys {
 		t.blocks.want(t.table.firstBlock + uint32(i))
 	}
 	if err := t.blocks.fetch(ctx); err != nil {
 		return nil, err
 	}
 	var all []Record
-	for i := range t.table.keys {
+	for i := range t.table.Keys {
 		b := t.blocks.records(t.table.firstBlock + uint32(i))
 		for j, key := range b.keys {
 			all = append(all, Record{key, b.value(j)})

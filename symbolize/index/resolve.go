@@ -81,7 +81,7 @@ func (t *task) want(in *table, key uint64) {
 func (t *task) wantRows() {
 	for _, q := range t.queries {
 		for _, p := range t.blocks.index.probes(q) {
-			if p.mayHold() {
+			if p.table.Reaches(p.key) {
 				t.want(p.table, p.key)
 			}
 		}
@@ -135,8 +135,6 @@ type probe struct {
 	key   uint64
 }
 
-func (p probe) mayHold() bool { return len(p.table.keys) > 0 && p.table.lowest <= p.key }
-
 // probes lists where to look for an answer, best first.
 func (ix *Index) probes(q Query) [3]probe {
 	own := KeyExact
@@ -157,10 +155,10 @@ func (ix *Index) inside(q Query) uint64 {
 func (s *blockSet) find(q Query) hit {
 	ix := s.index
 	for _, p := range ix.probes(q) {
-		if p.mayHold() {
+		if p.table.Reaches(p.key) {
 			n, _ := p.table.blockFor(p.key)
 			b, ranged := s.rows(n), p.table == ix.ranges
-			if i := b.floor(p.key); b.rows[i].scope != NoScope && (ranged || b.keys[i] == p.key) {
+			if i := b.Floor(p.key); b.rows[i].scope != NoScope && (ranged || b.Keys[i] == p.key) {
 				return hit{b, b.rows[i], ranged}
 			}
 		}

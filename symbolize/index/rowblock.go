@@ -2,6 +2,7 @@ package index
 
 import (
 	"github.com/wherefrom/wherefrom/symbolize"
+	"github.com/wherefrom/wherefrom/symbolize/internal/bulk"
 	"github.com/wherefrom/wherefrom/symbolize/internal/cursor"
 )
 
@@ -17,11 +18,14 @@ type decodedRow struct {
 }
 
 type rowBlock struct {
-	finder     // of the rows' addresses
-	rows       []decodedRow
-	scopes     []scope // the call of one without a parent has only a file: the unit
-	wholeSpans []wholeSpan
+	bulk.Finder // of the rows' addresses
+	rows        []decodedRow
+	scopes      []scope // the call of one without a parent has only a file: the unit
+	wholeSpans  []wholeSpan
 }
+
+// rowWindow is how many addresses fill a line of the processor's cache.
+const rowWindow = 8
 
 func (b *rowBlock) weight() int { return 27*len(b.rows) + 20*cap(b.scopes) + 12*cap(b.wholeSpans) }
 
@@ -80,8 +84,7 @@ func decodeRows(raw []byte, firstKey uint64) *rowBlock {
 		b.rows[i].scope = current
 		b.rows[i].at = d.point(current)
 	}
-	const window = 8 // a line of the processor's cache
-	b.finder, b.scopes, b.wholeSpans = newFinder(addresses, window), d.scopes, d.wholeSpans
+	b.Finder, b.scopes, b.wholeSpans = bulk.NewFinder(addresses, rowWindow), d.scopes, d.wholeSpans
 	return b
 }
 

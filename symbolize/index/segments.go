@@ -182,10 +182,10 @@ func (c *clipper) appendParts(parts []part, claim *claim, r symbolize.Range) []p
 
 func (c *clipper) clip(s segment, r symbolize.Range) segment {
 	b := c.unpack(c.code, s)
-	first, end := b.floor(uint64(r.Start)), b.floor(uint64(r.End-1))+1
+	first, end := b.Floor(uint64(r.Start)), b.Floor(uint64(r.End-1))+1
 	c.rows = slices.Grow(c.rows[:0], end-first)
 	for i := first; i < end; i++ {
-		c.rows = append(c.rows, row{uint32(max(symbolize.Address(b.keys[i]), r.Start) - r.Start), b.rows[i].scope, b.rows[i].at})
+		c.rows = append(c.rows, row{uint32(max(symbolize.Address(b.Keys[i]), r.Start) - r.Start), b.rows[i].scope, b.rows[i].at})
 	}
 	c.encoder.scopes, c.encoder.wholeSpans = b.scopes, b.wholeSpans
 	return c.code.add(&c.encoder, r.Start, c.rows)

@@ -25,9 +25,9 @@ func (s *blockSet) warmRows(queries []Query) {
 	}
 	var sum uint64
 	for i, b := range blocks[:count] {
-		row := b.near(addresses[i])
-		last := min(row+b.window, len(b.keys)) - 1
-		sum += b.keys[row] + b.keys[last] + uint64(b.rows[row].scope+b.rows[(row+last+1)/2].scope)
+		row := b.Near(addresses[i])
+		last := min(row+rowWindow, len(b.Keys)) - 1
+		sum += b.Keys[row] + b.Keys[last] + uint64(b.rows[row].scope+b.rows[(row+last+1)/2].scope)
 	}
 	runtime.KeepAlive(sum)
 }

@@ -63,7 +63,7 @@ type SymbolTable struct {
 	Tables   []string
 	Complete bool
 
-	addresses []symbolize.Address // of All, for searches that stay in the processor's cache
+	addresses bulk.Finder // of All
 	byName    func() map[string]*Symbol
 }
 
@@ -80,10 +80,12 @@ func NewSymbolTable(lists ...SymbolList) *SymbolTable {
 	}
 	bulk.Sort(t.All, func(s *Symbol) uint64 { return uint64(s.Address) }, func(a, b Symbol) int { return compareAliases(&a, &b) })
 	t.All = slices.CompactFunc(t.All, func(a, b Symbol) bool { return a.Address == b.Address && a.Name == b.Name })
-	t.addresses = make([]symbolize.Address, len(t.All))
+	const window = 4
+	addresses := make([]uint64, len(t.All))
 	for i := range t.All {
-		t.addresses[i] = t.All[i].Address
+		addresses[i] = uint64(t.All[i].Address)
 	}
+	t.addresses = bulk.NewFinder(addresses, window)
 	t.byName = sync.OnceValue(t.indexNames)
 	return t
 }
@@ -107,7 +109,7 @@ func (t *SymbolTable) From(address symbolize.Address) []Symbol {
 	if address == 0 {
 		return t.All
 	}
-	return t.All[bulk.Floor(t.addresses, address-1)+1:]
+	return t.All[t.addresses.Floor(uint64(address-1))+1:]
 }
 
 // At lists the symbols at exactly this address, the preferred one first.

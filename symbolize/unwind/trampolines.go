@@ -21,19 +21,26 @@ func isTrampoline(ctx context.Context, table *index.Table, address symbolize.Add
 	return found && len(record.Value) == 1 && uint64(address)-record.Key < uint64(record.Value[0]), err
 }
 
-// writeTrampolines finds them by their bytes, or in a debug file by their names. The S in a CIE's
-// augmentation would not do: musl and Go do not write it, and OCaml writes it where it switches stacks.
-func writeTrampolines(b *index.Builder, p *object.Program, m *machine) {
+func trampolineWriter(b *index.Builder, m *machine) func(symbolize.Address) {
 	records := b.SortedRecords(tableTrampolines)
-	add := func(address symbolize.Address) { records.Add(uint64(address), []byte{byte(len(m.sigreturn))}) }
-	if p.Executable == nil {
-		for i := range p.Symbols.All {
-			switch s := &p.Symbols.All[i]; s.Name {
-			case "__restore_rt", "__kernel_rt_sigreturn", "runtime.sigreturn__sigaction", "runtime.sigreturn__sigaction.abi0":
-				add(s.Address)
-			}
+	return func(address symbolize.Address) { records.Add(uint64(address), []byte{byte(len(m.sigreturn))}) }
+}
+
+// writeNamedTrampolines is for a debug file, which has no code to find them in.
+func writeNamedTrampolines(b *index.Builder, p *object.Program, m *machine) {
+	add := trampolineWriter(b, m)
+	for i := range p.Symbols.All {
+		switch s := &p.Symbols.All[i]; s.Name {
+		case "__restore_rt", "__kernel_rt_sigreturn", "runtime.sigreturn__sigaction", "runtime.sigreturn__sigaction.abi0":
+			add(s.Address)
 		}
 	}
+}
+
+// writeTrampolines finds them by their bytes. The S in a CIE's augmentation would not do: musl
+// and Go do not write it, and OCaml writes it where it switches stacks.
+func writeTrampolines(b *index.Builder, p *object.Program, m *machine) {
+	add := trampolineWriter(b, m)
 	// The search skips the first byte, which on x86-64 is the commonest of all.
 	rest := []byte(m.sigreturn[1:])
 	for _, code := range calls.Code(p) {

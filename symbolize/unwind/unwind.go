@@ -22,13 +22,17 @@ import (
 	"github.com/wherefrom/wherefrom/symbolize/object"
 )
 
-// Start begins to write what walking a program's stacks needs, beside the other readers. The reader that it
-// gives reports the outcome, and must follow those of debug information. Damage costs a hint, not the build.
+// Start begins to write what walking a program's stacks needs, and uses none of its symbols. The reader that it
+// gives does the rest, and must follow those of debug information. Damage costs a hint, not the build.
 func Start(b *index.Builder, p *object.Program) func(*index.Builder, *object.Program) error {
 	written := make(chan *outcome, 1)
 	b.Go(func() { written <- writeTables(b, p) })
 	return func(b *index.Builder, p *object.Program) error {
+		b.Go(func() { calls.WriteExports(b, p) })
 		if o := <-written; o != nil {
+			if p.Executable == nil {
+				writeNamedTrampolines(b, p, machineOf(p.Arch))
+			}
 			o.summarize(b, p)
 		}
 		return nil
@@ -49,7 +53,9 @@ func writeTables(b *index.Builder, p *object.Program) *outcome {
 		calls.Read(b, p, func([]symbolize.Address) {})
 		return nil
 	}
-	writeTrampolines(b, p, m)
+	if p.Executable != nil {
+		writeTrampolines(b, p, m)
+	}
 	fdes, sections, damage := readFDEs(p)
 	calls.Read(b, p, markCallers(fdes))
 
