@@ -42,13 +42,18 @@ func (w *worker) findFunctions() {
 				w.ranges = append(w.ranges, placed)
 			}
 		}
-		if slices.ContainsFunc(w.ranges[first:], func(r symbolize.Range) bool { return !w.entries.Taken(r) }) {
+		if slices.ContainsFunc(w.ranges[first:], func(r symbolize.Range) bool { return !w.isTaken(r) }) {
 			w.functions = append(w.functions, function{int32(i), first, len(w.ranges)})
 		}
 	}
 	if discards {
 		w.functions = slices.DeleteFunc(w.functions, w.isStrayed)
 	}
+}
+
+// isTaken spares the work on a copy that would be dropped. C has so few that asking costs more.
+func (w *worker) isTaken(r symbolize.Range) bool {
+	return w.unit.root.language != langC && w.entries.Taken(r)
 }
 
 // isBetterNamedBySymbol holds for assembly, which has an entry for each of a routine's names and prefers none.
@@ -246,7 +251,7 @@ func (w *worker) findTarget(callee ref) calls.Site {
 		}
 	}
 	name := cmp.Or(e.text(atLinkageName), e.text(atName))
-	if s := w.program.Symbols.Named(name); s != nil {
+	if s := w.program.Symbols.Callee(name); s != nil {
 		return calls.Site{Target: s.Address}
 	}
 	if e.flag(atDeclaration) && e.flag(atExternal) {

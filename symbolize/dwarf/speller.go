@@ -212,7 +212,7 @@ func (s *speller) declaredType(d *declaration) ref {
 }
 
 // parameters lists the formal parameters of a function or function type, with those in packs, and any "...".
-// The list is good while the current type is being written.
+// They may follow its code: clang puts the "..." last. The list is good while the current type is being written.
 func (s *speller) parameters(function ref) []ref {
 	first := len(s.lists)
 	for kind, child := range function.children {

@@ -37,7 +37,7 @@ func (w *worker) addVariable(m mark) {
 	if size := symbolize.Address(sizeOf(d.typed, 0)); size > 0 && (r.Size() == 0 || w.language(&d) != langC) {
 		r.End = address + size
 	}
-	if r.Start >= r.End || w.entries.Taken(r) {
+	if r.Start >= r.End || w.isTaken(r) {
 		return
 	}
 	at := w.span(&d)

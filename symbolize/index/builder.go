@@ -88,6 +88,12 @@ func (b *Builder) Add(e *Entries) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	b.merger.start(b, e)
+	for i := range e.defs {
+		b.defsByHash.Warm(e.defs[i].hash)
+	}
+	for i := range e.runs {
+		b.taken[e.rank].Warm(uint64(e.runs[i].Start))
+	}
 	for key, runs := range e.keyed {
 		for _, r := range runs {
 			b.keyed[key] = bulk.Append(b.keyed[key], b.claim(e, r))

@@ -149,13 +149,22 @@ func (t *SymbolTable) Groups(yield func([]Symbol) bool) {
 	}
 }
 
-// Named finds a symbol by name. It is nil if there is none, or if local symbols share the name and no public one has it.
-func (t *SymbolTable) Named(name string) *Symbol { return t.byName()[name] }
+// Callee finds code by its name. It is nil if there is none, or if local symbols share the name and no public one has it.
+func (t *SymbolTable) Callee(name string) *Symbol { return t.byName()[name] }
 
 func (t *SymbolTable) indexNames() map[string]*Symbol {
-	byName := make(map[string]*Symbol, len(t.All))
+	count := 0
+	for i := range t.All {
+		if t.All[i].Kind != Variable {
+			count++
+		}
+	}
+	byName := make(map[string]*Symbol, count)
 	for i := range t.All {
 		s := &t.All[i]
+		if s.Kind == Variable {
+			continue
+		}
 		switch other, seen := byName[s.Name]; {
 		case !seen, s.Binding < Local && (other == nil || s.Binding < other.Binding):
 			byName[s.Name] = s

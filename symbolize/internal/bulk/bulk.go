@@ -35,11 +35,22 @@ func written[S ~[]E, E any](s S) S {
 	return s
 }
 
+// An orderRoom is memory that one sort leaves to the next, which spares it the page faults.
+type orderRoom struct {
+	keys  []uint64
+	spare []uint32
+}
+
+var orderRooms = sync.Pool{New: func() any { return new(orderRoom) }}
+
 // Order gives the positions of n keys in sorted order. Equal keys keep their order.
 // It is a radix sort of only the bits that differ, which for addresses is two or three passes.
 func Order(n int, key func(i int) uint64) []uint32 {
 	const digitBits, digitMask = 11, 1<<11 - 1
-	keys, order := make([]uint64, n), make([]uint32, n)
+	room := orderRooms.Get().(*orderRoom)
+	defer orderRooms.Put(room)
+	room.keys = slices.Grow(room.keys[:0], n)[:n]
+	keys, order := room.keys, make([]uint32, n)
 	var differing uint64
 	sorted := true
 	for i := range keys {
@@ -50,7 +61,7 @@ func Order(n int, key func(i int) uint64) []uint32 {
 	if sorted {
 		return order
 	}
-	spare := make([]uint32, n)
+	spare := slices.Grow(room.spare[:0], n)[:n]
 	for shift := 0; shift < bits.Len64(differing); shift += digitBits {
 		var next [digitMask + 1]uint32
 		for _, k := range keys {
@@ -67,6 +78,7 @@ func Order(n int, key func(i int) uint64) []uint32 {
 		}
 		order, spare = spare, order
 	}
+	room.spare = spare
 	return order
 }
 

@@ -23,10 +23,14 @@ type slot[V any] struct {
 // seed keeps a file from choosing keys that collide.
 var seed = rand.Uint64()
 
+func hash(key uint64) uint64 {
+	high, low := bits.Mul64(key^seed, 0x9e3779b97f4a7c15)
+	return high ^ low
+}
+
 // find gives the slot of a key, or the free one where it belongs.
 func (m *Map[V]) find(slots []slot[V], key uint64) (s *slot[V], found bool) {
-	high, low := bits.Mul64(key^seed, 0x9e3779b97f4a7c15)
-	for i := high ^ low; ; i++ {
+	for i := hash(key); ; i++ {
 		s = &slots[i&uint64(len(slots)-1)]
 		if found = s.born.Load() > m.age; !found || s.key == key {
 			return s, found
@@ -42,6 +46,13 @@ func (m *Map[V]) Get(key uint64) (value V, found bool) {
 		}
 	}
 	return value, false
+}
+
+// Warm brings a key's place into the processor's cache. In a loop of its own, the misses of many keys overlap.
+func (m *Map[V]) Warm(key uint64) {
+	if slots := m.slots.Load(); slots != nil {
+		(*slots)[hash(key)&uint64(len(*slots)-1)].born.Load()
+	}
 }
 
 // Add gives a key a value unless it has one, and returns the value that it then has.
