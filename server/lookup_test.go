@@ -163,3 +163,9 @@ func testSymbols(t *testing.T, s *testkit.Server) {
 		t.Errorf("got %q, want %q", names, want)
 	}
 }
+
+func TestTooManyImagesAreRefused(t *testing.T) {
+	body := `{"stacks":[],"images":[` + strings.Repeat("{},", 1<<17) + `{}]}`
+	_, err := call(t, testkit.Serve(t, testkit.Backend{}).Client, http.MethodPost, "/stacks", body)
+	wantProblem(t, err, http.StatusRequestEntityTooLarge, "131073 images")
+}
