@@ -43,13 +43,13 @@ func write(t testing.TB, sites []calls.Site, hasCode bool) []byte {
 	return out.Bytes()
 }
 
+func load(data []byte) *index.Index {
+	return testkit.Must(index.Load(bytes.NewReader(data), int64(len(data))))
+}
+
 func TestDebugInformationNeverSaysNo(t *testing.T) {
 	sites := randomSites(5000)
-	data := write(t, sites, false)
-	ix, err := index.Load(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		t.Fatal(err)
-	}
+	ix := load(write(t, sites, false))
 	for _, s := range sites {
 		want := []calls.Verdict{calls.Yes, calls.Unknown}
 		if s.Tail {
@@ -63,11 +63,7 @@ func TestDebugInformationNeverSaysNo(t *testing.T) {
 
 func TestAnswersDoNotDependOnTheOtherAddresses(t *testing.T) {
 	sites := randomSites(2000)
-	data := write(t, sites, false)
-	ix, err := index.Load(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		t.Fatal(err)
-	}
+	ix := load(write(t, sites, false))
 	listed := map[symbolize.Address]bool{}
 	for _, s := range sites {
 		listed[s.Return] = !s.Tail
@@ -98,7 +94,7 @@ func TestASkippedFunctionLeavesNoSites(t *testing.T) {
 	all.Write(b)
 	var out bytes.Buffer
 	testkit.Check(b.Finish(&out))
-	ix := testkit.Must(index.Load(bytes.NewReader(out.Bytes()), int64(out.Len())))
+	ix := load(out.Bytes())
 	got := testkit.Must(calls.FollowCall(t.Context(), ix, []symbolize.Address{0x105, 0x205, 0x305}))
 	if want := []calls.Verdict{calls.Yes, calls.Unknown, calls.Yes}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

@@ -7,7 +7,7 @@ import (
 
 // A lookup is a chain of reads, each of which most often misses the processor's cache, and a mispredicted branch
 // between two of them keeps the next lookup from starting. The loops here do one link for a group of lookups and
-// have no such branch, so that their misses overlap. They change nothing, and halve the time of what follows.
+// have no such branch, so that their misses overlap. They change no answer.
 
 // groupSize is how many lookups are warmed at a time.
 const groupSize = 32
